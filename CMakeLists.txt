@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.25)
+project(orrery VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ORRERY_TESTS "Build the unit tests" OFF)
+option(ORRERY_WERROR "Treat compiler warnings in the source as errors" OFF)
+set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Assertions stay on in every build: stopping beats storing a wrong value.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O2 -g")
+add_compile_definitions(_GNU_SOURCE)
+
+if(ORRERY_SANITIZE)
+  add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ORRERY_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+
+set(ORRERY_WARNINGS -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
+    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
+
+# A layer is a folder of src/. It links only what lies below it.
+function(orrery_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC src)
+  target_compile_options(${name} PRIVATE ${ORRERY_WARNINGS})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+orrery_layer(base OpenSSL::Crypto PkgConfig::utf8proc Threads::Threads m)
+
+orrery_layer(json base PkgConfig::simdjson double-conversion)
+
+orrery_layer(store base rocksdb)
+
+orrery_layer(net base OpenSSL::SSL PkgConfig::libuv llhttp)
+
+orrery_layer(partition store json murmurhash)
+
+orrery_layer(sql partition PkgConfig::pcre2 stemmer)
+
+orrery_layer(script json)
+
+orrery_layer(engine sql script)
+
+orrery_layer(advisor engine)
+
+orrery_layer(api advisor net ZLIB::ZLIB)
+
+orrery_layer(cli api PkgConfig::popt csv)
+
+if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
+  add_executable(orrery src/cli/main.c)
+  target_compile_options(orrery PRIVATE ${ORRERY_WARNINGS})
+  target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(orrery PRIVATE cli)
+endif()
+
+if(ORRERY_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

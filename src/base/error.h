@@ -1,0 +1,76 @@
+/* base/error.h: a failure, filled once at its cause. Each wire protocol renders it its own way.
+ * The numbers are the service's. */
+#pragma once
+#include "base/macros.h"
+
+typedef enum {
+    STATUS_OK = 200,
+    STATUS_CREATED = 201,
+    STATUS_ACCEPTED = 202,
+    STATUS_NO_CONTENT = 204,
+    STATUS_MULTI_STATUS = 207,
+    STATUS_NOT_MODIFIED = 304,
+    STATUS_BAD_REQUEST = 400,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_FORBIDDEN = 403,
+    STATUS_NOT_FOUND = 404,
+    STATUS_METHOD_NOT_ALLOWED = 405,
+    STATUS_TIMEOUT = 408,
+    STATUS_CONFLICT = 409,
+    STATUS_GONE = 410,
+    STATUS_PRECONDITION_FAILED = 412,
+    STATUS_TOO_LARGE = 413,
+    STATUS_LOCKED = 423,
+    STATUS_FAILED_DEPENDENCY = 424,
+    STATUS_THROTTLED = 429,
+    STATUS_HEADERS_TOO_LARGE = 431,
+    STATUS_RETRY_WITH = 449,
+    STATUS_INTERNAL = 500,
+    STATUS_NOT_IMPLEMENTED = 501,
+    STATUS_UNAVAILABLE = 503,
+    STATUS_INSUFFICIENT_STORAGE = 507,
+} Status;
+
+typedef enum {
+    SUBSTATUS_NONE = 0,
+    SUBSTATUS_STALE_CONTAINER = 1000,     /* 410 */
+    SUBSTATUS_KEY_MISMATCH = 1001,        /* 400 */
+    SUBSTATUS_RANGE_GONE = 1002,          /* 410 */
+    SUBSTATUS_SESSION_NOT_REACHED = 1002, /* 404 */
+    SUBSTATUS_OWNER_MISSING = 1003,       /* 404 */
+    SUBSTATUS_NEEDS_PLAN = 1004,          /* 400 */
+    SUBSTATUS_LOGICAL_FULL = 1014,        /* 403 */
+    SUBSTATUS_CONTAINER_RECREATED = 1024, /* 400 */
+    SUBSTATUS_PATCH_CONDITION = 1110,     /* 412 */
+    SUBSTATUS_BUDGET_SPENT = 3200,        /* 429 */
+    SUBSTATUS_SERVER_BUSY = 3201,         /* 429 */
+    SUBSTATUS_SCALING = 3205,             /* 423 */
+    SUBSTATUS_RESPONSE_TOO_LARGE = 3402,  /* 413 */
+    SUBSTATUS_SCRIPT_SYNTAX = 65535,      /* 400 */
+} Substatus;
+
+typedef struct {
+    Status status;
+    Substatus substatus;     /* Tells apart failures that share a status. */
+    uint32_t retry_after_ms; /* With STATUS_THROTTLED. */
+    char message[768];       /* Inline, so reporting never allocates. Always whole UTF-8. */
+} Error;
+
+PRINTF_LIKE(4, 5)
+void error_fill(Error *error, Status status, Substatus substatus, const char *format, ...);
+/* Puts "<context>: " before the message. */
+PRINTF_LIKE(2, 3) void error_prefix(Error *error, const char *format, ...);
+
+/* These are always false, so a function can describe its failure and leave in one statement. They
+ * are macros because the static analyzer does not follow variadic calls. */
+static inline bool error_failed(void) {
+    return false;
+}
+#define error_set(...) (error_fill(__VA_ARGS__), error_failed())
+#define error_wrap(...) (error_prefix(__VA_ARGS__), error_failed())
+#define error_status(error, status, ...) error_set(error, status, SUBSTATUS_NONE, __VA_ARGS__)
+#define error_bad_request(error, ...) error_status(error, STATUS_BAD_REQUEST, __VA_ARGS__)
+#define error_internal(error, ...) error_status(error, STATUS_INTERNAL, __VA_ARGS__)
+
+/* The service's name for it, such as "NotFound". */
+const char *status_name(Status status);
