@@ -14,7 +14,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions stay on in every build: stopping beats storing a wrong value.
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
 set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O2 -g")
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE ORRERY_VERSION="${PROJECT_VERSION}")
 
 if(ORRERY_SANITIZE)
   add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -27,7 +27,8 @@ set(ORRERY_WARNINGS -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
 
-# A layer is a folder of src/. It links only what lies below it.
+# A layer is a folder of src/. It links only what lies below it. cmake/<layer>.cmake, where there
+# is one, adds what that layer alone needs.
 function(orrery_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c src/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
@@ -40,34 +41,24 @@ function(orrery_layer name)
   target_include_directories(${name} PUBLIC src)
   target_compile_options(${name} PRIVATE ${ORRERY_WARNINGS})
   target_link_libraries(${name} PUBLIC ${ARGN})
+  include(cmake/${name}.cmake OPTIONAL)
 endfunction()
 
 orrery_layer(base OpenSSL::Crypto PkgConfig::utf8proc Threads::Threads m)
-
 orrery_layer(json base PkgConfig::simdjson double-conversion)
-
 orrery_layer(store base rocksdb)
-
 orrery_layer(net base OpenSSL::SSL PkgConfig::libuv llhttp)
-
 orrery_layer(partition store json murmurhash)
-
 orrery_layer(sql partition PkgConfig::pcre2 stemmer)
-
 orrery_layer(script json)
-
 orrery_layer(engine sql script)
-
 orrery_layer(advisor engine)
-
 orrery_layer(api advisor net ZLIB::ZLIB)
-
 orrery_layer(cli api PkgConfig::popt csv)
 
 if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
   add_executable(orrery src/cli/main.c)
   target_compile_options(orrery PRIVATE ${ORRERY_WARNINGS})
-  target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
   target_link_libraries(orrery PRIVATE cli)
 endif()
 

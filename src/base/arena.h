@@ -46,7 +46,7 @@ void arena_free(Arena *arena);
     } while (0)
 /* Declares `item` as a pointer to each in turn. */
 #define LIST_EACH(item, list)                                                                      \
-    for (__typeof__((list)->items)(item) = (list)->items;                                          \
+    for (__typeof__(*(list)->items) *(item) = (list)->items;                                       \
          (list)->count && (item) < (list)->items + (list)->count; (item)++)
 
 ARENA_RESULT void *list_grow(Arena *arena, void *items, size_t *capacity, size_t item_size);

@@ -1,5 +1,6 @@
 /* base/memory.h: heap allocation that never returns NULL. Every input is bounded before it is
- * allocated for, so exhaustion is the machine's failure and stops the process. Release with free. */
+ * allocated for, so exhaustion is the machine's failure and stops the process. Release with free.
+ */
 #pragma once
 #include <stdlib.h>
 

@@ -66,7 +66,8 @@ bool sink_close(BridgeSink *sink) {
     Json closed = read_value(&header);
     Slice repeated = closed.type == JSON_OBJECT ? repeated_name(closed) : (Slice){0};
     if (repeated.data)
-        return error_bad_request(sink->error, "The JSON has the property '%.*s' twice in an object.",
+        return error_bad_request(sink->error,
+                                 "The JSON has the property '%.*s' twice in an object.",
                                  SLICE_ARGS(slice_head(repeated, 200)));
     return true;
 }

@@ -1,6 +1,6 @@
+#include "support/check.h"
 #include "json/build.h"
 #include "json/path.h"
-#include "support/check.h"
 
 typedef struct {
     const char *name, *text, *expected;
@@ -108,7 +108,8 @@ static void building_leaves_out_undefined(void **state) {
     (void)state;
     Arena *arena = test_arena();
     Json list = JSON_ARRAY_OF(arena, json_null(), json_undefined(), json_string_of("駅😀"));
-    Json object = JSON_OBJECT_OF(arena, {"a", list}, {"b", json_undefined()}, {"c", json_number(1)});
+    Json object =
+        JSON_OBJECT_OF(arena, {"a", list}, {"b", json_undefined()}, {"c", json_number(1)});
     assert_slice(json_to_ascii(arena, object), "{\"a\":[null,\"\\u99c5\\ud83d\\ude00\"],\"c\":1}");
     assert_json(json_with(arena, object, SLICE("a"), json_undefined()), "{\"c\":1}");
     assert_json(json_merge(arena, object, test_json("{\"d\":4,\"a\":2}")),

@@ -39,5 +39,6 @@ int run_table(const char *title, const void *rows, size_t count, size_t row_size
 Arena *test_arena(void);
 Json test_json(const char *text);
 
-/* The rows of a JSON Lines file under $ORRERY_CONFORMANCE. Skips the test, saying so, without it. */
+/* The rows of a JSON Lines file under $ORRERY_CONFORMANCE. Skips the test, saying so, without it.
+ */
 JsonList test_conformance_rows(const char *name);

@@ -1,0 +1,19 @@
+/* api/api.h: every wire protocol of the server's port, as one HTTP handler over an engine. */
+#pragma once
+#include "engine/engine.h"
+#include "net/server.h"
+
+typedef struct Api Api;
+
+typedef struct {
+    Engine *engine;
+    /* The endpoint to advertise, behind a proxy that ends TLS. NULL follows each request. */
+    const char *public_url;
+    const char *certificate_pem; /* Public: what `orrery cert` fetches. */
+} ApiOptions;
+
+/* Borrows what the options point to. NULL on failure. */
+MUST_USE Api *api_open(const ApiOptions *options, Error *error);
+HttpHandler api_handler(Api *api);
+/* Accepts NULL. */
+void api_close(Api *api);

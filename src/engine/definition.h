@@ -1,0 +1,25 @@
+/* engine/definition.h: checks what clients send as a resource, and fills in the service's defaults.
+ */
+#pragma once
+#include "engine/rid.h"
+#include "partition/item.h"
+#include "partition/rules.h"
+
+/* The body to store, without system properties. `current` is the stored one in a replace, which is
+ * how a change to what cannot change is refused; otherwise it is undefined. */
+MUST_USE bool definition_check(Arena *arena, ResourceKind kind, Json given, Json current,
+                               Json *checked, Error *error);
+
+/* A container's checked body, parsed. */
+typedef struct {
+    Json body;
+    PartitionRules rules;
+    int32_t default_ttl_s;       /* Positive, TTL_NEVER or TTL_OFF. */
+    int64_t history_retention_s; /* From changeFeedPolicy; 0 if it sets none. */
+} ContainerDefinition;
+
+/* The result lives in `arena`, and borrows `body`. */
+MUST_USE bool definition_parse(Arena *arena, Json body, ContainerDefinition *definition,
+                               Error *error);
+/* True if an index built under one of two checked bodies is also right for the other. */
+bool definition_same_index(Json a, Json b);

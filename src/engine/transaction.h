@@ -1,0 +1,20 @@
+/* engine/transaction.h: operations in one logical partition that commit together or not at all.
+ * Each sees the earlier ones' writes, and no one else writes there meanwhile. Everything is
+ * allocated in the call's arena. One thread at a time. */
+#pragma once
+#include "engine/items.h"
+
+typedef struct Transaction Transaction;
+
+/* Admits the call, then waits for the logical partition. If `only_id` is given the transaction may
+ * touch no other item, and writers of other items need not wait for it. NULL on failure. */
+MUST_USE Transaction *transaction_begin(const Container *container, const PartitionKey *key,
+                                        Slice only_id, Call *call, Error *error);
+
+/* Charges the call. A refused operation changes nothing, and the transaction may go on. */
+MUST_USE bool transaction_apply(Transaction *transaction, const ItemOperation *operation,
+                                ItemResult *result, Error *error);
+
+/* One of these two ends every transaction. A commit is durable when it returns. */
+MUST_USE bool transaction_commit(Transaction *transaction, Error *error);
+void transaction_abandon(Transaction *transaction);

@@ -1,0 +1,23 @@
+/* net/client.h: a blocking HTTP and HTTPS client that keeps its connection. One thread at a time.
+ */
+#pragma once
+#include "net/http.h"
+
+typedef struct HttpClient HttpClient;
+
+typedef struct {
+    const char *url;      /* http[s]://host[:port][/] */
+    const char *ca_file;  /* Trusted beside the system's authorities. May be NULL. */
+    bool skip_tls_verify; /* Accepts any certificate. */
+    int timeout_ms;       /* Of silence from the server; 0 waits for ever. */
+} HttpClientOptions;
+
+/* Checks the URL; connects on first use. NULL on failure. */
+MUST_USE HttpClient *http_client_open(const HttpClientOptions *options, Error *error);
+
+/* Adds Host and Content-Length. Any status is success; the response lives in `arena`. */
+MUST_USE bool http_client_send(HttpClient *client, const HttpRequest *request, Arena *arena,
+                               HttpResponse *response, Error *error);
+
+/* Accepts NULL. */
+void http_client_close(HttpClient *client);

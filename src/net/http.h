@@ -1,0 +1,31 @@
+/* net/http.h: HTTP messages, as the server and the client both see them. */
+#pragma once
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct {
+    Slice name, value;
+} HttpHeader;
+
+typedef LIST(HttpHeader) HttpHeaders;
+
+typedef struct {
+    Slice method;
+    Slice path, query; /* Still percent-encoded; the query is without its question mark. */
+    HttpHeaders headers;
+    Slice body;
+    bool secure;         /* It came over TLS. */
+    uint16_t local_port; /* The port that it came to. */
+} HttpRequest;
+
+/* Framing headers (Content-Length, Connection) and Date are the server's to add. */
+typedef struct {
+    int status;
+    HttpHeaders headers;
+    Slice body;
+} HttpResponse;
+
+/* The first value under `name`, in any letter case; the absent slice if there is none. */
+Slice http_header(const HttpHeaders *headers, const char *name);
+/* Borrows both. A control character in a value is never sent as such. */
+void http_add_header(Arena *arena, HttpHeaders *headers, const char *name, Slice value);

@@ -1,0 +1,17 @@
+/* partition/index/policy.h: which paths of an item are indexed. */
+#pragma once
+#include "json/path.h"
+
+typedef struct IndexPolicy IndexPolicy;
+
+/* From a container's "indexingPolicy"; undefined gives the default. Refuses what the service does.
+ * The result lives in `arena` and never changes. NULL on failure. */
+MUST_USE const IndexPolicy *index_policy_parse(Arena *arena, Json given, Error *error);
+
+/* With the defaults filled in, as the service returns it. */
+Json index_policy_json(const IndexPolicy *policy);
+
+/* Indexing mode none. */
+bool index_policy_is_off(const IndexPolicy *policy);
+/* False if items are indexed only under the directive Include. */
+bool index_policy_is_automatic(const IndexPolicy *policy);

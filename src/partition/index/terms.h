@@ -1,0 +1,16 @@
+/* partition/index/terms.h: what a write changes in the index. Any thread may work this out. */
+#pragma once
+#include "partition/item.h"
+#include "partition/rules.h"
+
+typedef struct {
+    Slice edits; /* The postings to add and remove, in a form that only the index reads. */
+    /* What the write is charged for: two terms per indexed scalar and one per indexed array or
+     * object. The root, id and nulls count; system properties do not. */
+    size_t terms;           /* Of the new version, or of the old one in a delete. */
+    size_t scalars_changed; /* Indexed scalars that a replace adds, alters or removes. */
+} IndexChange;
+
+/* `before` is NULL in a create and `after` in a delete. Their LSNs are not used. */
+IndexChange index_change(Arena *arena, const PartitionRules *rules, const Item *before,
+                         const Item *after);

@@ -1,0 +1,52 @@
+/* partition/partition.h: one physical partition. Its items, index, change log and sizes lie under
+ * one key prefix and commit together. Any thread may call it. */
+#pragma once
+#include "base/clock.h"
+#include "partition/index/terms.h"
+#include "partition/view.h"
+
+typedef struct Partition Partition;
+
+/* All of these are borrowed for the partition's life. */
+typedef struct {
+    Store *store;
+    const Clock *clock;
+    uint64_t storage_id; /* Names its prefix. One that was never written is an empty partition. */
+    EpkRange bounds;
+    const PartitionRules *rules;
+} PartitionOptions;
+
+/* Reads nothing until it is first used. */
+MUST_USE Partition *partition_open(const PartitionOptions *options);
+/* Its views must have been closed. Accepts NULL. */
+void partition_close(Partition *partition);
+
+/* Shows every acknowledged commit, and never waits for one in progress. NULL on failure. */
+MUST_USE View *partition_view(Partition *partition, Error *error);
+
+typedef enum { CHANGE_CREATE, CHANGE_REPLACE, CHANGE_DELETE, CHANGE_EXPIRE } ChangeKind;
+
+typedef struct {
+    ChangeKind kind;
+    const Item *before; /* The stored version, or NULL in a create. */
+    Item *after;        /* NULL in a delete. The commit fills in its LSN. */
+    Slice index_edits;  /* From index_change, under this partition's rules. */
+} Change;
+
+/* One transaction: changes to distinct items of one logical partition. The caller keeps others from
+ * writing those items between its reading `before` and the end of the commit. */
+typedef struct {
+    const Change *changes;
+    size_t count;
+    uint64_t logical_limit; /* In bytes; growing past it is refused with 403/1014. */
+    /* Results. */
+    uint64_t lsn;
+    Size logical_size;
+} Commit;
+
+/* Returns once the commit is durable. Commits that arrive together share one sync. A partition that
+ * the mover has retired refuses with 410/1002. */
+MUST_USE bool partition_commit(Partition *partition, Commit *commit, Error *error);
+
+/* Does one bounded step of background work, and sets *worked if there was any to do. */
+MUST_USE bool partition_maintain(Partition *partition, bool *worked, Error *error);

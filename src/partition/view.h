@@ -1,0 +1,55 @@
+/* partition/view.h: a physical partition frozen after one commit. Any thread may read it. */
+#pragma once
+#include "partition/index/postings.h"
+#include "partition/item.h"
+#include "partition/rules.h"
+
+typedef struct View View;
+
+typedef struct {
+    uint64_t items, bytes;
+} Size;
+
+/* Counts include expired and purged items until they are reaped. */
+typedef struct {
+    uint64_t lsn;
+    uint64_t number_max; /* Of any item that it ever held. */
+    Size size;
+    uint64_t logical_partitions;
+    int64_t committed_s; /* When its last commit was. */
+    uint64_t merged_lsn; /* Up to here the log mixes two parents', so it is not in time order. */
+} PartitionState;
+
+const PartitionState *view_state(const View *view);
+const PartitionRules *view_rules(const View *view);
+EpkRange view_bounds(const View *view);
+const PostingsView *view_postings(const View *view);
+
+/* These copy the item into `arena`, visible or not. Absence is success: *item is NULL. */
+MUST_USE bool view_item(View *view, uint64_t number, Arena *arena, Item **item, Error *error);
+MUST_USE bool view_item_by_id(View *view, Slice key, Slice id, Arena *arena, Item **item,
+                              Error *error);
+
+/* Items in the order of their numbers, visible or not. Used by one thread at a time. */
+typedef struct ItemScan ItemScan;
+
+MUST_USE ItemScan *item_scan_open(View *view, StoreDirection direction);
+/* The next item will be the first at or beyond `number`, in the scan's direction. */
+void item_scan_seek(ItemScan *scan, uint64_t number);
+/* The item holds until the next call on the scan. False at the end, and after a failure. */
+MUST_USE bool item_scan_next(ItemScan *scan, Item *item);
+/* False if the scan ended because it failed. With a NULL `error` that is not reported. */
+bool item_scan_close(ItemScan *scan, Error *error);
+
+typedef struct {
+    Slice epk, key;
+    Size size;
+} LogicalPartition;
+
+MUST_USE bool view_logical_size(View *view, Slice epk, Slice key, Size *size, Error *error);
+/* Visits the logical partitions in EPK order, for as long as `visit` returns true. */
+MUST_USE bool view_each_logical(View *view, bool (*visit)(void *context, const LogicalPartition *),
+                                void *context, Error *error);
+
+/* A view keeps old versions from being reclaimed, so close it early. Accepts NULL. */
+void view_close(View *view);

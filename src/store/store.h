@@ -1,0 +1,91 @@
+/* store/store.h: an ordered key-value store. Any thread may call it, and any call may be slow. */
+#pragma once
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct Store Store;
+/* A frozen state of the whole store. Where one is asked for, NULL means the latest state. */
+typedef struct StoreSnapshot StoreSnapshot;
+/* Used by one thread at a time. */
+typedef struct StoreScan StoreScan;
+
+/* From `start` up to, but not including, `end`. */
+typedef struct {
+    Slice start, end;
+} StoreSpan;
+
+typedef enum { STORE_PUT, STORE_DELETE, STORE_DROP } StoreEditKind;
+
+typedef struct {
+    StoreEditKind kind;
+    Slice key;
+    Slice value; /* For STORE_DROP, the end of the span that starts at `key`. */
+} StoreEdit;
+
+/* Edits that apply in order, all or none. Keys and values are borrowed until the commit. */
+typedef struct {
+    Arena *arena;
+    LIST(StoreEdit) edits;
+} StoreBatch;
+
+typedef enum {
+    STORE_SYNCED, /* Durable, with every earlier commit, before it returns or can be read. */
+    STORE_LAZY,   /* A crash may lose it, and then loses every later commit too. */
+} StoreDurability;
+
+typedef enum { STORE_FORWARD, STORE_BACKWARD } StoreDirection;
+
+/* What an implementation provides. Callers use the functions below. */
+typedef struct {
+    bool (*get)(Store *, const StoreSnapshot *, Slice key, Arena *, Slice *value, Error *);
+    bool (*commit)(Store *, const StoreBatch *, StoreDurability, Error *);
+    StoreSnapshot *(*snapshot_open)(Store *);
+    void (*snapshot_close)(Store *, StoreSnapshot *);
+    StoreScan *(*scan_open)(Store *, const StoreSnapshot *, StoreSpan, StoreDirection);
+    bool (*scan_next)(StoreScan *, Slice *key, Slice *value);
+    void (*scan_seek)(StoreScan *, Slice key);
+    bool (*scan_close)(StoreScan *, Error *);
+    void (*maintain)(Store *);
+    void (*close)(Store *);
+} StoreMethods;
+
+/* An implementation's own structs begin with these. */
+struct Store {
+    const StoreMethods *methods;
+};
+struct StoreScan {
+    const StoreMethods *methods;
+};
+
+/* Copies the value into `arena`. Absence is success: value->data is NULL. */
+MUST_USE bool store_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *arena,
+                        Slice *value, Error *error);
+
+void store_put(StoreBatch *batch, Slice key, Slice value);
+void store_delete(StoreBatch *batch, Slice key);
+void store_drop(StoreBatch *batch, StoreSpan span);
+/* After a failure the batch may or may not have been applied, but never in part. */
+MUST_USE bool store_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
+                           Error *error);
+
+/* A snapshot keeps old versions from being reclaimed, so close it early. */
+MUST_USE StoreSnapshot *store_snapshot_open(Store *store);
+void store_snapshot_close(Store *store, StoreSnapshot *snapshot);
+
+/* Copies the span's bounds. */
+MUST_USE StoreScan *store_scan_open(Store *store, const StoreSnapshot *snapshot, StoreSpan span,
+                                    StoreDirection direction);
+/* The row holds until the next call on the scan. False at the end, and after a failure. */
+MUST_USE bool store_scan_next(StoreScan *scan, Slice *key, Slice *value);
+/* The next row will be the first at or beyond `key`, in the scan's direction. */
+void store_scan_seek(StoreScan *scan, Slice key);
+/* False if the scan ended because it failed. With a NULL `error` that is not reported. */
+bool store_scan_close(StoreScan *scan, Error *error);
+
+/* Every key that starts with `prefix`, which must hold a byte other than FF. */
+StoreSpan store_span_of(Arena *arena, Slice prefix);
+
+/* Call about once a second: lets an idle store tidy up, and a full one try again. */
+void store_maintain(Store *store);
+/* Accepts NULL. */
+void store_close(Store *store);
