@@ -1,0 +1,28 @@
+/* sql/evaluate.h: the value of an expression for one row. Constants need none of this: compiling
+ * has folded them. */
+#pragma once
+#include "sql/ast.h"
+
+enum { QUERY_MEMORY_MAX = 256 * MB };
+
+/* Runs a user-defined function. Its result lives in `arena`. */
+typedef bool (*UdfCaller)(void *context, Slice name, const Json *arguments, size_t count,
+                          Arena *arena, Json *result, Error *error);
+
+typedef struct {
+    const Clock *clock;
+    UdfCaller call_udf; /* May be NULL if the statement has no UDFs. */
+    void *udf_context;
+} Environment;
+
+/* One thread's state for running one statement. */
+typedef struct Evaluator Evaluator;
+
+/* Lives in `arena` and borrows the rest. Failures go to `error`. */
+MUST_USE Evaluator *evaluator_open(const Statement *statement, const Environment *environment,
+                                   Arena *arena, Error *error);
+void evaluator_close(Evaluator *evaluator);
+
+/* For an expression whose only free name is the item. The value borrows `item` and `arena`. */
+MUST_USE bool evaluate_on_item(Evaluator *evaluator, const Expr *expr, Json item, Arena *arena,
+                               Json *value);
