@@ -1,0 +1,58 @@
+/* api/exchange.h: one request and its response, as a route's handler sees them. */
+#pragma once
+#include "api/api.h"
+#include "api/url_path.h"
+#include "engine/container.h"
+
+typedef struct Recorder Recorder;
+
+/* What the request's credential has been allowed. */
+typedef struct {
+    bool read_only;
+    Json key; /* The one partition key that it is confined to, as a wire array; or undefined. */
+} Grant;
+
+typedef struct {
+    Engine *engine;
+    const ApiOptions *options;
+    Recorder *recorder; /* NULL unless requests are being recorded. */
+    const HttpRequest *request;
+    HttpResponse *response;
+    Arena *arena;
+    UrlPath path;  /* Decoded. */
+    Slice account; /* The one that the request is for. */
+    Link link;     /* The account, then each catalog resource that the path names. */
+    Slice name;    /* The path's {name}, if it has one. */
+    Grant grant;
+    Call call;                  /* The router reports its charge and its session token. */
+    const Container *container; /* Once opened. The router closes it. */
+} Exchange;
+
+/* The container that the path names or lies in. NULL on failure. */
+MUST_USE const Container *exchange_container(Exchange *exchange, Error *error);
+
+/* Absent if the request has no such header. */
+static inline Slice exchange_header(const Exchange *exchange, const char *name) {
+    return http_header(&exchange->request->headers, name);
+}
+/* True if the header says so, in any letter case. */
+bool request_flag(const HttpRequest *request, const char *name);
+/* Leaves *value alone if the header is absent. */
+MUST_USE bool exchange_integer(const Exchange *exchange, const char *name, int64_t least,
+                               int64_t most, int64_t *value, Error *error);
+/* A header that holds JSON; undefined if it is absent. */
+MUST_USE bool exchange_json_header(const Exchange *exchange, const char *name, Json *value,
+                                   Error *error);
+/* A parameter of the query string, decoded; absent if there is none. */
+Slice exchange_parameter(const Exchange *exchange, const char *name);
+/* The body as JSON; undefined if it is empty. */
+MUST_USE bool exchange_body(const Exchange *exchange, Json *body, Error *error);
+
+/* Borrows both. */
+static inline void reply_header(Exchange *exchange, const char *name, Slice value) {
+    http_add_header(exchange->arena, &exchange->response->headers, name, value);
+}
+void reply_count(Exchange *exchange, const char *name, uint64_t count);
+/* These are always true, so that a handler can end with one. Undefined makes no body. */
+bool reply_json(Exchange *exchange, Status status, Json body);
+bool reply_text(Exchange *exchange, Status status, const char *content_type, Slice body);

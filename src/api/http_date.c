@@ -1,0 +1,34 @@
+#include "api/http_date.h"
+
+#include <time.h>
+
+#define DATE_FORMAT "%a, %d %b %Y %H:%M:%S GMT"
+
+enum { DATE_SIZE_MAX = 40 };
+
+Slice http_date_text(Arena *arena, int64_t unix_s) {
+    time_t time = (time_t)unix_s;
+    struct tm fields;
+    char *text = arena_alloc(arena, DATE_SIZE_MAX);
+    return slice_make(text, strftime(text, DATE_SIZE_MAX, DATE_FORMAT, gmtime_r(&time, &fields)));
+}
+
+bool http_date_parse(Slice text, int64_t *unix_s) {
+    /* Every request is dated, and nearly always as the one before it was. */
+    static _Thread_local char last_text[DATE_SIZE_MAX];
+    static _Thread_local int64_t last_s;
+    if (!text.size || text.size >= DATE_SIZE_MAX)
+        return false;
+    if (!slice_is(text, last_text)) {
+        char copy[DATE_SIZE_MAX] = {0};
+        memcpy(copy, text.data, text.size);
+        struct tm fields = {0};
+        const char *zone = strptime(copy, "%a, %d %b %Y %H:%M:%S ", &fields);
+        if (!zone || !slice_is_nocase(slice_of(zone), "GMT"))
+            return false;
+        memcpy(last_text, copy, sizeof copy);
+        last_s = timegm(&fields);
+    }
+    *unix_s = last_s;
+    return true;
+}

@@ -1,0 +1,40 @@
+/* api/route.h: a protocol's folder offers its routes as a table, and api/router.c lists the tables.
+ * The router finds the route, applies its access rule, runs it, and renders its failure. */
+#pragma once
+#include "api/exchange.h"
+
+/* Who may use a route. */
+typedef enum {
+    ACCESS_NOBODY, /* So a row that names no rule is denied. */
+    ACCESS_PUBLIC,
+    ACCESS_SIGNED_IN, /* Any key, or any live resource token. */
+    ACCESS_METADATA,  /* Any key, or a token for the container or for anything in it. */
+    ACCESS_READ,      /* Any key, or a token that covers the resource. */
+    ACCESS_WRITE,     /* A read-write key, or a token of mode All that covers the resource. */
+    ACCESS_KEY_READ,  /* Any key. */
+    ACCESS_KEY_WRITE, /* A read-write key. */
+    ACCESS_SCRAPE,    /* Any key; or, for monitors that cannot sign, "Bearer <read-only key>". */
+} Access;
+
+typedef struct {
+    const char *method;
+    /* Segments, such as "/dbs/{database}/colls/{container}/docs/{name}". Each of {database},
+     * {container}, {user}, {permission}, {procedure}, {trigger} and {function} extends
+     * Exchange.link; {name} is Exchange.name. A last segment of * matches any rest, or none. */
+    const char *pattern;
+    HttpLane lane;
+    Access access;
+    /* Fills the response, or fails. Headers that it added are sent either way. */
+    bool (*handle)(Exchange *exchange, Error *error);
+    /* Tells apart rows with one method and pattern; the first match wins. NULL always matches. */
+    bool (*when)(const HttpRequest *request);
+} ApiRoute;
+
+typedef struct {
+    const ApiRoute *routes;
+    size_t count;
+} ApiRouteTable;
+
+#define ROUTE_TABLE(array)                                                                         \
+    { array, COUNT_OF(array) }
+#define CONTAINER_PATH "/dbs/{database}/colls/{container}"

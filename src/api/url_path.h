@@ -1,0 +1,15 @@
+/* api/url_path.h: a request's path, as segments. */
+#pragma once
+#include "base/arena.h"
+
+enum { URL_SEGMENTS_MAX = 20 };
+
+typedef struct {
+    Slice segments[URL_SEGMENTS_MAX];
+    size_t count;
+} UrlPath;
+
+/* Drops empty segments, and leaves the rest encoded. False if there are too many. */
+MUST_USE bool url_path_split(Slice text, UrlPath *path);
+/* Decodes each segment once. False for a broken escape, or for what is not UTF-8. */
+MUST_USE bool url_path_decode(Arena *arena, UrlPath *path);
