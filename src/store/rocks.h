@@ -7,6 +7,6 @@ typedef struct {
     size_t cache_bytes;    /* 0 for the default. */
 } RocksOptions;
 
-/* Refuses a directory that another process has open, that holds other files, or whose format
- * version is unknown. NULL on failure. */
+/* Refuses a directory that another process has open, or whose format version is unknown.
+ * NULL on failure. */
 MUST_USE Store *rocks_open(const RocksOptions *options, Error *error);

@@ -1,0 +1,88 @@
+#include "store/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+
+static bool fail_to(const char *verb, const char *path, Error *error) {
+    return error_internal(error, "Cannot %s the data directory '%s': %s.", verb, path,
+                          strerror(errno));
+}
+
+/* Syncs the parent of each one that it makes, or a power cut could take the whole store away. */
+static void make_directories(const char *path) {
+    Arena arena = {0};
+    for (size_t size = 1; size <= strlen(path); size++) {
+        if (path[size] != '/' && path[size] != '\0')
+            continue;
+        const char *made = arena_copy(&arena, slice_make(path, size)).data;
+        if (mkdir(made, path[size] ? 0777 : 0700) != 0)
+            continue;
+        int parent = open(arena_printf(&arena, "%s/..", made).data, O_DIRECTORY | O_CLOEXEC);
+        fsync(parent);
+        close(parent);
+    }
+    arena_free(&arena);
+}
+
+static bool check_format(DataDirectory *directory, Error *error) {
+    int file = openat(directory->descriptor, "FORMAT", O_RDONLY | O_CLOEXEC);
+    directory->is_new = file < 0 && errno == ENOENT;
+    if (file < 0)
+        return directory->is_new || fail_to("read", directory->path, error);
+    char text[64];
+    ssize_t size = read(file, text, sizeof text);
+    close(file);
+
+    Slice found = slice_trim(slice_make(text, (size_t)MAX_OF(size, 0))), rest = found;
+    int64_t version;
+    if (slice_is(slice_cut(&rest, ' '), "orrery") && slice_to_int(rest, &version) &&
+        version == FORMAT_VERSION)
+        return true;
+    return error_internal(error,
+                          "The data directory '%s' has the format version '%.*s', and this build "
+                          "reads only 'orrery %d'. Use the Orrery that wrote it, or a later one.",
+                          directory->path, SLICE_ARGS(found), FORMAT_VERSION);
+}
+
+static bool lock(const DataDirectory *directory, Error *error) {
+    if (flock(directory->descriptor, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
+        return fail_to("lock", directory->path, error);
+    return error_status(error, STATUS_LOCKED,
+                        "The data directory '%s' is in use by another Orrery server. Stop that "
+                        "one, or give this one a directory of its own.",
+                        directory->path);
+}
+
+bool directory_open(const char *path, DataDirectory *directory, Error *error) {
+    make_directories(path);
+    *directory = (DataDirectory){.path = path, .descriptor = open(path, O_DIRECTORY | O_CLOEXEC)};
+    if (directory->descriptor < 0)
+        return fail_to("create or open", path, error);
+    if (lock(directory, error) && check_format(directory, error))
+        return true;
+    directory_close(directory);
+    return false;
+}
+
+bool directory_record_format(const DataDirectory *directory, Error *error) {
+    int at = directory->descriptor;
+    int file = openat(at, "FORMAT.new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool ok = (file >= 0 && dprintf(file, "orrery %d\n", FORMAT_VERSION) > 0 && fsync(file) == 0 &&
+               renameat(at, "FORMAT.new", at, "FORMAT") == 0 && fsync(at) == 0) ||
+              fail_to("write to", directory->path, error);
+    if (file >= 0)
+        close(file);
+    return ok;
+}
+
+void directory_close(const DataDirectory *directory) {
+    close(directory->descriptor);
+}

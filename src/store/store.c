@@ -1,0 +1,68 @@
+#include "store/store.h"
+
+bool store_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *arena, Slice *value,
+               Error *error) {
+    *value = (Slice){0};
+    return store->methods->get(store, snapshot, key, arena, value, error);
+}
+
+void store_put(StoreBatch *batch, Slice key, Slice value) {
+    LIST_PUSH(batch->arena, &batch->edits, (StoreEdit){STORE_PUT, key, value});
+}
+
+void store_delete(StoreBatch *batch, Slice key) {
+    LIST_PUSH(batch->arena, &batch->edits, (StoreEdit){STORE_DELETE, key});
+}
+
+void store_drop(StoreBatch *batch, StoreSpan span) {
+    if (slice_compare(span.start, span.end) < 0)
+        LIST_PUSH(batch->arena, &batch->edits, (StoreEdit){STORE_DROP, span.start, span.end});
+}
+
+bool store_commit(Store *store, const StoreBatch *batch, StoreDurability durability, Error *error) {
+    return store->methods->commit(store, batch, durability, error);
+}
+
+StoreSnapshot *store_snapshot_open(Store *store) {
+    return store->methods->snapshot_open(store);
+}
+
+void store_snapshot_close(Store *store, StoreSnapshot *snapshot) {
+    store->methods->snapshot_close(store, snapshot);
+}
+
+StoreScan *store_scan_open(Store *store, const StoreSnapshot *snapshot, StoreSpan span,
+                           StoreDirection direction) {
+    return store->methods->scan_open(store, snapshot, span, direction);
+}
+
+bool store_scan_next(StoreScan *scan, Slice *key, Slice *value) {
+    return scan->methods->scan_next(scan, key, value);
+}
+
+void store_scan_seek(StoreScan *scan, Slice key) {
+    scan->methods->scan_seek(scan, key);
+}
+
+bool store_scan_close(StoreScan *scan, Error *error) {
+    Error unreported;
+    return scan->methods->scan_close(scan, error ? error : &unreported);
+}
+
+StoreSpan store_span_of(Arena *arena, Slice prefix) {
+    Slice end = arena_copy(arena, prefix);
+    while (end.size && (uint8_t)end.data[end.size - 1] == 0xFF)
+        end.size--;
+    assert(end.size);
+    ((uint8_t *)end.data)[end.size - 1]++;
+    return (StoreSpan){prefix, end};
+}
+
+void store_maintain(Store *store) {
+    store->methods->maintain(store);
+}
+
+void store_close(Store *store) {
+    if (store)
+        store->methods->close(store);
+}
