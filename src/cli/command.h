@@ -1,0 +1,94 @@
+/* cli/command.h: a subcommand of `orrery`, and the reading of its options.
+ *
+ *     static bool run(CommandLine *line, Error *error) {
+ *         bool json = false;
+ *         ClientOptions where = {0};
+ *         Option options[] = {OPTION_FLAG("json", &json, "Print JSON"), CONTAINER_OPTIONS(&where)};
+ *         if (!command_parse(line, options, COUNT_OF(options), error))
+ *             return false;
+ *         ...
+ *     }
+ *     const Command partitions_command = {.name = "partitions", .summary = "...", .run = run};
+ */
+#pragma once
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct CommandLine CommandLine;
+
+typedef struct {
+    const char *name;
+    const char *operand;   /* Such as "FILE", if the command takes one. */
+    bool operand_optional; /* Otherwise command_parse insists on it. */
+    const char *summary;   /* One line, without a full stop. */
+    const char *details;   /* Follows the options in --help: examples, mostly. May be NULL. */
+    /* On failure the message is printed for it, and the exit status is not 0. */
+    bool (*run)(CommandLine *line, Error *error);
+} Command;
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_VERDICT = 3 };
+
+struct CommandLine {
+    const Command *command;
+    int argc; /* From the command's name on. */
+    const char **argv;
+    Arena *arena;        /* Lasts until the command returns. */
+    const char *operand; /* Set by command_parse; NULL if there is none. */
+    int failure_status;  /* What the process exits with if `run` fails. */
+    bool helped;         /* --help was answered, so the failure of `run` is no failure. */
+};
+
+typedef enum {
+    OPTION_KIND_FLAG,
+    OPTION_KIND_TEXT,
+    OPTION_KIND_TEXTS,
+    OPTION_KIND_INTEGER,
+    OPTION_KIND_NUMBER,
+    OPTION_KIND_SIZE,
+} OptionKind;
+
+/* A target keeps its value, the default, unless the option is given. */
+typedef struct {
+    OptionKind kind;
+    const char *name, *value_name, *help;
+    union {
+        bool *flag;
+        const char **text;
+        SliceList *texts; /* May be given many times. Each is also a C string. */
+        int64_t *integer;
+        double *number;
+        uint64_t *size; /* In bytes, from "4096", "64KB" or "1.5 GB"; a KB is 1,024. */
+    };
+    double least, most; /* Of an integer or a number. */
+    /* Where the option is not given, --some-name is taken from $ORRERY_SOME_NAME. An empty variable
+     * counts as unset; that of a list is split at white space. */
+    bool from_environment;
+} Option;
+
+/* The arguments are the name, the value's name, the target, any bounds, and the help. After those
+ * may come `.from_environment = true`. */
+#define OPTION_FLAG(name, target, ...)                                                             \
+    { OPTION_KIND_FLAG, name, NULL, .flag = (target), .help = __VA_ARGS__ }
+#define OPTION_TEXT(name, value, target, ...)                                                      \
+    { OPTION_KIND_TEXT, name, value, .text = (target), .help = __VA_ARGS__ }
+#define OPTION_TEXTS(name, value, target, ...)                                                     \
+    { OPTION_KIND_TEXTS, name, value, .texts = (target), .help = __VA_ARGS__ }
+#define OPTION_SIZE(name, target, ...)                                                             \
+    { OPTION_KIND_SIZE, name, "SIZE", .size = (target), .help = __VA_ARGS__ }
+#define OPTION_INTEGER(name, value, target, low, high, ...)                                        \
+    { OPTION_KIND_INTEGER, name, value, .integer = (target), low, high, .help = __VA_ARGS__ }
+#define OPTION_NUMBER(name, value, target, low, high, ...)                                         \
+    { OPTION_KIND_NUMBER, name, value, .number = (target), low, high, .help = __VA_ARGS__ }
+
+/* Fills the targets and the operand. False after --help too: just return false. */
+MUST_USE bool command_parse(CommandLine *line, const Option *options, size_t count, Error *error);
+/* The same, with every option also read from the environment. */
+MUST_USE bool command_parse_with_environment(CommandLine *line, const Option *options, size_t count,
+                                             Error *error);
+
+/* For options that do not go together, and the like: exits with EXIT_USAGE and points to --help. */
+#define command_misused(line, error, ...)                                                          \
+    ((line)->failure_status = EXIT_USAGE, error_bad_request(error, __VA_ARGS__))
+
+/* Runs it, prints any failure, checks that the output was written, and gives the exit status. */
+int command_run(const Command *command, int argc, const char **argv);
