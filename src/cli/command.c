@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 #include <popt.h>
+#include <stdlib.h>
 
 #include "base/human.h"
 #include "cli/terminal.h"
