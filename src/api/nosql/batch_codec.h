@@ -1,0 +1,31 @@
+/* api/nosql/batch_codec.h: the bodies of transactional batch and bulk requests and their answers,
+ * in JSON or, as .NET sends them, in HybridRow. */
+#pragma once
+#include "engine/items.h"
+
+enum { BATCH_RESPONSE_SIZE_MAX = 4 * MB };
+
+typedef struct {
+    /* From the request's headers. */
+    bool atomic;
+    bool minimal; /* Prefer: return=minimal */
+    /* From its body. */
+    bool hybrid_row;
+    ItemOperation *operations;
+    bool *omits_body; /* For each operation: its result goes without the item. */
+    size_t count;     /* From 1 to BATCH_OPERATIONS_MAX. */
+} BatchRequest;
+
+/* From x-ms-indexing-directive, or an operation's own field. It may be absent. */
+MUST_USE bool indexing_directive_parse(Slice name, IndexingDirective *directive, Error *error);
+
+/* Fills the second half of `request`, which then borrows `body`. An operation that names no
+ * partition key has a NULL one. */
+MUST_USE bool batch_decode(Arena *arena, const KeyDefinition *definition, Slice body,
+                           BatchRequest *request, Error *error);
+
+/* Appends the answer's body, in the request's format, and returns its status: 200, or 207 if any
+ * operation failed. In bulk, a read that would take it past BATCH_RESPONSE_SIZE_MAX is answered
+ * 413/3402, for the client to send again. A write never is, since it has been carried out. */
+Status batch_encode(Buffer *out, Arena *arena, const BatchRequest *request,
+                    const ItemResult *results);
