@@ -24,4 +24,5 @@ else()
   find_path(LLHTTP_HEADERS llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
   add_library(llhttp STATIC ${LLHTTP_SOURCES}/llhttp.c ${LLHTTP_SOURCES}/api.c ${LLHTTP_SOURCES}/http.c)
   target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_HEADERS})
+  target_compile_definitions(llhttp PRIVATE LLHTTP_STRICT_MODE=1) # As later versions always are.
 endif()

@@ -15,7 +15,9 @@ typedef struct {
 /* Checks the URL; connects on first use. NULL on failure. */
 MUST_USE HttpClient *http_client_open(const HttpClientOptions *options, Error *error);
 
-/* Adds Host and Content-Length. Any status is success; the response lives in `arena`. */
+/* Adds Host and Content-Length. Any status is success; the response lives in `arena`. Never sends
+ * twice. Fails with STATUS_UNAVAILABLE if the server cannot be reached or hangs up, STATUS_TIMEOUT
+ * if it is silent, and STATUS_FORBIDDEN if its certificate is not trusted. */
 MUST_USE bool http_client_send(HttpClient *client, const HttpRequest *request, Arena *arena,
                                HttpResponse *response, Error *error);
 

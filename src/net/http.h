@@ -1,6 +1,6 @@
 /* net/http.h: HTTP messages, as the server and the client both see them. */
 #pragma once
-#include "base/arena.h"
+#include "base/buffer.h"
 #include "base/error.h"
 
 typedef struct {
@@ -29,3 +29,6 @@ typedef struct {
 Slice http_header(const HttpHeaders *headers, const char *name);
 /* Borrows both. A control character in a value is never sent as such. */
 void http_add_header(Arena *arena, HttpHeaders *headers, const char *name, Slice value);
+
+/* Appends a "name: value" line for each, with control characters as spaces. */
+void http_write_headers(Buffer *out, const HttpHeaders *headers);

@@ -1,0 +1,205 @@
+#include "net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include "base/memory.h"
+
+enum { RECORD_SIZE_MAX = 16 * KB };
+
+struct TlsContext {
+    SSL_CTX *ssl;
+    BIO_METHOD *method;
+};
+
+struct TlsSession {
+    SSL *ssl;
+    Slice received; /* These two hold only during a call. */
+    Buffer *wire;
+};
+
+bool tls_error(Error *error, const char *what) {
+    const char *reason = ERR_reason_error_string(ERR_peek_last_error());
+    ERR_clear_error();
+    return error_status(error, STATUS_UNAVAILABLE, "%s: %s.", what,
+                        reason ? reason : "no reason was given");
+}
+
+/* A BIO over the caller's own bytes. OpenSSL's memory BIO would copy them, and never shrinks. */
+static int bio_read(BIO *bio, char *out, size_t size, size_t *read) {
+    TlsSession *session = BIO_get_data(bio);
+    *read = MIN_OF(size, session->received.size);
+    BIO_clear_retry_flags(bio);
+    if (!*read) {
+        BIO_set_retry_read(bio);
+        return 0;
+    }
+    memcpy(out, session->received.data, *read);
+    session->received = slice_skip(session->received, *read);
+    return 1;
+}
+
+static int bio_write(BIO *bio, const char *bytes, size_t size, size_t *written) {
+    TlsSession *session = BIO_get_data(bio);
+    buffer_add(session->wire, slice_make(bytes, size));
+    *written = size;
+    return 1;
+}
+
+static long bio_control(BIO *bio, int command, long number, void *pointer) {
+    (void)bio, (void)number, (void)pointer;
+    return command == BIO_CTRL_FLUSH;
+}
+
+static TlsContext *context_new(const SSL_METHOD *role) {
+    TlsContext *context = NEW(TlsContext);
+    context->ssl = SSL_CTX_new(role);
+    context->method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "bytes");
+    if (!context->ssl || !context->method)
+        abort();
+    BIO_meth_set_read_ex(context->method, bio_read);
+    BIO_meth_set_write_ex(context->method, bio_write);
+    BIO_meth_set_ctrl(context->method, bio_control);
+    SSL_CTX_set_min_proto_version(context->ssl, TLS1_2_VERSION);
+    SSL_CTX_set_options(context->ssl, SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_mode(context->ssl, SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set_session_cache_mode(context->ssl, SSL_SESS_CACHE_OFF); /* Tickets hold no memory. */
+    return context;
+}
+
+static bool use_certificates(SSL_CTX *ssl, const char *pem, Error *error) {
+    BIO *text = BIO_new_mem_buf(pem, -1);
+    X509 *certificate = PEM_read_bio_X509(text, NULL, NULL, NULL);
+    bool ok = (certificate && SSL_CTX_use_certificate(ssl, certificate)) ||
+              tls_error(error, "The certificate is not a usable one in PEM form");
+    X509_free(certificate);
+    while (ok && (certificate = PEM_read_bio_X509(text, NULL, NULL, NULL))) {
+        ok = SSL_CTX_add1_chain_cert(ssl, certificate) ||
+             tls_error(error, "The certificate's chain is not usable");
+        X509_free(certificate);
+    }
+    BIO_free(text);
+    ERR_clear_error();
+    return ok;
+}
+
+static bool use_key(SSL_CTX *ssl, const char *pem, Error *error) {
+    BIO *text = BIO_new_mem_buf(pem, -1);
+    char no_passphrase[] = ""; /* Without one, OpenSSL would prompt on the terminal. */
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(text, NULL, NULL, no_passphrase);
+    BIO_free(text);
+    if (!key)
+        return tls_error(error, "The private key is not an unencrypted one in PEM form");
+    bool matches = SSL_CTX_use_PrivateKey(ssl, key) && SSL_CTX_check_private_key(ssl);
+    EVP_PKEY_free(key);
+    return matches || tls_error(error, "The private key does not belong to the certificate");
+}
+
+TlsContext *tls_server_context(const char *certificate_pem, const char *key_pem, Error *error) {
+    TlsContext *context = context_new(TLS_server_method());
+    if (use_certificates(context->ssl, certificate_pem, error) &&
+        use_key(context->ssl, key_pem, error))
+        return context;
+    tls_context_free(context);
+    return NULL;
+}
+
+TlsContext *tls_client_context(const char *ca_file, bool verify, Error *error) {
+    TlsContext *context = context_new(TLS_client_method());
+    if (verify) {
+        SSL_CTX_set_verify(context->ssl, SSL_VERIFY_PEER, NULL);
+        SSL_CTX_set_default_verify_paths(context->ssl);
+    }
+    if (!ca_file || SSL_CTX_load_verify_file(context->ssl, ca_file))
+        return context;
+    ERR_clear_error();
+    error_fill(error, STATUS_BAD_REQUEST, SUBSTATUS_NONE,
+               "'%s' is not a readable file of certificates in PEM form.", ca_file);
+    tls_context_free(context);
+    return NULL;
+}
+
+void tls_context_free(TlsContext *context) {
+    if (!context)
+        return;
+    SSL_CTX_free(context->ssl);
+    BIO_meth_free(context->method);
+    free(context);
+}
+
+TlsSession *tls_session_start(TlsContext *context, const char *host) {
+    TlsSession *session = NEW(TlsSession);
+    SSL *ssl = session->ssl = SSL_new(context->ssl);
+    BIO *bio = BIO_new(context->method);
+    if (!ssl || !bio)
+        abort();
+    BIO_set_data(bio, session);
+    BIO_set_init(bio, 1);
+    SSL_set_bio(ssl, bio, bio);
+    if (!host) {
+        SSL_set_accept_state(ssl);
+        return session;
+    }
+    SSL_set_connect_state(ssl);
+    if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host)) {
+        SSL_set_tlsext_host_name(ssl, host);
+        if (!SSL_set1_host(ssl, host))
+            abort();
+    }
+    ERR_clear_error();
+    return session;
+}
+
+bool tls_is_established(const TlsSession *session) {
+    return SSL_is_init_finished(session->ssl);
+}
+
+bool tls_peer_has_closed(const TlsSession *session) {
+    return SSL_get_shutdown(session->ssl) & SSL_RECEIVED_SHUTDOWN;
+}
+
+static bool explain_failure(const TlsSession *session, Error *error) {
+    long verdict = SSL_get_verify_result(session->ssl);
+    if (verdict == X509_V_OK || SSL_get_verify_mode(session->ssl) == SSL_VERIFY_NONE)
+        return tls_error(error, "TLS failed");
+    ERR_clear_error();
+    return error_status(error, STATUS_FORBIDDEN, "The server's certificate is not trusted: %s.",
+                        X509_verify_cert_error_string(verdict));
+}
+
+bool tls_decrypt(TlsSession *session, Slice received, Buffer *plain, Buffer *wire, Error *error) {
+    session->received = received;
+    session->wire = wire;
+    size_t size;
+    while (
+        SSL_read_ex(session->ssl, buffer_reserve(plain, RECORD_SIZE_MAX), RECORD_SIZE_MAX, &size)) {
+        plain->size += size;
+        if (!session->received.size)
+            return true;
+    }
+    return SSL_want_read(session->ssl) || tls_peer_has_closed(session) ||
+           explain_failure(session, error);
+}
+
+bool tls_encrypt(TlsSession *session, Slice plain, Buffer *wire, Error *error) {
+    session->received = (Slice){0};
+    session->wire = wire;
+    size_t size;
+    return !plain.size || SSL_write_ex(session->ssl, plain.data, plain.size, &size) ||
+           explain_failure(session, error);
+}
+
+void tls_say_goodbye(TlsSession *session, Buffer *wire) {
+    session->received = (Slice){0};
+    session->wire = wire;
+    if (SSL_shutdown(session->ssl) < 0)
+        ERR_clear_error();
+}
+
+void tls_session_free(TlsSession *session) {
+    if (!session)
+        return;
+    SSL_free(session->ssl);
+    free(session);
+}

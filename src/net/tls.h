@@ -1,0 +1,33 @@
+/* net/tls.h: TLS as a function of bytes. The caller owns the socket, so the event loop and the
+ * blocking client share this. An idle session holds no buffers. */
+#pragma once
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum { TLS_HANDSHAKE_BYTE = 0x16 }; /* The first that a client sends. No HTTP method starts so. */
+
+typedef struct TlsContext TlsContext; /* Any thread may start sessions from it. */
+typedef struct TlsSession TlsSession; /* One thread at a time. */
+
+/* Each is NULL on failure. The certificate may be followed by its chain. */
+MUST_USE TlsContext *tls_server_context(const char *certificate_pem, const char *key_pem,
+                                        Error *error);
+/* Trusts the system's authorities and `ca_file`, which may be NULL. */
+MUST_USE TlsContext *tls_client_context(const char *ca_file, bool verify, Error *error);
+void tls_context_free(TlsContext *context);
+
+/* A client's session if there is a `host`, which the certificate must name; else a server's. */
+TlsSession *tls_session_start(TlsContext *context, const char *host);
+bool tls_is_established(const TlsSession *session);
+bool tls_peer_has_closed(const TlsSession *session);
+
+/* Consumes all of `received`, which may be empty to begin a handshake. Appends what it decrypts to
+ * `plain`, and what must be sent in return, even after a failure, to `wire`. */
+MUST_USE bool tls_decrypt(TlsSession *session, Slice received, Buffer *plain, Buffer *wire,
+                          Error *error);
+MUST_USE bool tls_encrypt(TlsSession *session, Slice plain, Buffer *wire, Error *error);
+void tls_say_goodbye(TlsSession *session, Buffer *wire);
+void tls_session_free(TlsSession *session);
+
+/* Fills `error` with `what` and OpenSSL's reason. Always false. */
+bool tls_error(Error *error, const char *what);
