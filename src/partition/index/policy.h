@@ -15,3 +15,17 @@ Json index_policy_json(const IndexPolicy *policy);
 bool index_policy_is_off(const IndexPolicy *policy);
 /* False if items are indexed only under the directive Include. */
 bool index_policy_is_automatic(const IndexPolicy *policy);
+
+enum { INDEX_COLUMNS_MAX = 8, INDEX_COMPOSITES_MAX = 100 };
+
+typedef struct {
+    JsonPath path; /* Plain. */
+    bool descending;
+} IndexColumn;
+
+typedef LIST(IndexColumn) IndexColumns;
+
+/* Whether the values at a path of names and [] are indexed. */
+bool index_policy_covers(const IndexPolicy *policy, const JsonPath *path);
+/* Whether a composite index has these columns, with every direction equal or every one reversed. */
+bool index_policy_has_composite(const IndexPolicy *policy, const IndexColumns *columns);
