@@ -28,3 +28,6 @@ double charge_feed(double reads);
 
 /* Reads, feeds and queries cost double at the two strongest levels. */
 double charge_at(Consistency consistency, double read_charge);
+
+/* To the hundredths that charges are stated in. */
+double charge_rounded(double ru);

@@ -3,7 +3,7 @@
 #pragma once
 #include "json/path.h"
 
-enum { KEY_PATHS_MAX = 3 };
+enum { KEY_PATHS_MAX = 3, KEY_VALUE_BYTES_MAX = 2048 };
 
 typedef struct {
     JsonPath paths[KEY_PATHS_MAX];
@@ -31,13 +31,18 @@ typedef struct {
 /* From a container's "partitionKey"; undefined gives a fixed container's. */
 MUST_USE bool key_definition_parse(Arena *arena, Json given, KeyDefinition *definition,
                                    Error *error);
+/* As the service returns it. `given` must have parsed. */
+Json key_definition_json(Arena *arena, Json given);
+/* True if both give every item the same key and EPK. */
+bool key_definition_equal(const KeyDefinition *a, const KeyDefinition *b);
 
 /* Each of these borrows the values' strings, and refuses a key that is too long. */
 MUST_USE bool key_of_values(Arena *arena, const KeyDefinition *definition, const Json *values,
                             size_t count, PartitionKey *key, Error *error);
 MUST_USE bool key_of_item(Arena *arena, const KeyDefinition *definition, Json item,
                           PartitionKey *key, Error *error);
-/* From the wire form: an array, in which {} is undefined. The result may be a prefix. */
+/* From the wire form: an array, in which {} is undefined. The result may be a prefix, even an
+ * empty one. */
 MUST_USE bool key_of_array(Arena *arena, const KeyDefinition *definition, Json array,
                            PartitionKey *key, Error *error);
 
@@ -50,6 +55,9 @@ static inline bool key_is_full(const KeyDefinition *definition, const PartitionK
 
 /* A range that holds the key, or every key under the prefix, and as little else as can be. */
 EpkRange key_range(Arena *arena, const KeyDefinition *definition, const PartitionKey *key);
+
+/* Appends the EPK of one level of a key: a scalar or undefined, within KEY_VALUE_BYTES_MAX. */
+void epk_append(Buffer *out, int version, Json value);
 
 bool epk_range_holds(EpkRange range, Slice epk);
 bool epk_range_covers(EpkRange outer, EpkRange inner);
