@@ -104,3 +104,10 @@ bool json_decode(Slice bytes, Json *value) {
 Json json_decode_trusted(Slice bytes) {
     return bytes.size ? read_value(&bytes.data) : json_undefined();
 }
+
+bool json_decode_object(Slice bytes, Json *object) {
+    if (bytes.size < 9 || bytes.data[0] != TAG_OBJECT || load_u32(bytes.data + 1) != bytes.size - 5)
+        return false;
+    *object = json_decode_trusted(bytes);
+    return true;
+}

@@ -114,3 +114,5 @@ void json_encode(Buffer *out, Json value);
 MUST_USE bool json_decode(Slice bytes, Json *value);
 /* In constant time, for bytes that this program wrote and a checksum has guarded. */
 Json json_decode_trusted(Slice bytes);
+/* The same, but false unless the bytes at least have the tag and size of one whole object. */
+MUST_USE bool json_decode_object(Slice bytes, Json *object);

@@ -24,6 +24,9 @@ void partition_close(Partition *partition);
 /* Shows every acknowledged commit, and never waits for one in progress. NULL on failure. */
 MUST_USE View *partition_view(Partition *partition, Error *error);
 
+/* The state of the view that it would give. */
+MUST_USE bool partition_state(Partition *partition, PartitionState *state, Error *error);
+
 typedef enum { CHANGE_CREATE, CHANGE_REPLACE, CHANGE_DELETE, CHANGE_EXPIRE } ChangeKind;
 
 typedef struct {
@@ -40,13 +43,24 @@ typedef struct {
     size_t count;
     uint64_t logical_limit; /* In bytes; growing past it is refused with 403/1014. */
     /* Results. */
+    bool refused;
+    Error *error; /* The caller's, filled if it is refused. */
     uint64_t lsn;
     Size logical_size;
 } Commit;
 
-/* Returns once the commit is durable. Commits that arrive together share one sync. A partition that
- * the mover has retired refuses with 410/1002. */
-MUST_USE bool partition_commit(Partition *partition, Commit *commit, Error *error);
+/* Returns once each commit is durable or refused. Commits that arrive together share one sync. A
+ * partition that the mover has retired refuses with 410/1002. */
+void partition_commit(Partition *partition, Commit *commits, size_t count);
+
+/* Waits for the commits ahead of it, and makes later ones wait for the release. Reads go on. */
+void partition_hold(Partition *partition);
+void partition_release(Partition *partition, bool retire);
 
 /* Does one bounded step of background work, and sets *worked if there was any to do. */
 MUST_USE bool partition_maintain(Partition *partition, bool *worked, Error *error);
+
+/* The storage ids that have any rows, in order. */
+MUST_USE bool partitions_stored(Store *store, Arena *arena, NumberList *storage_ids, Error *error);
+/* Removes every row of a partition that is not open. A crash may undo this. */
+MUST_USE bool partition_erase(Store *store, uint64_t storage_id, Error *error);

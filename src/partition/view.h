@@ -30,6 +30,17 @@ MUST_USE bool view_item(View *view, uint64_t number, Arena *arena, Item **item, 
 MUST_USE bool view_item_by_id(View *view, Slice key, Slice id, Arena *arena, Item **item,
                               Error *error);
 
+/* The item that holds one of the unique keys that `claimant` needs, by the key's index. */
+MUST_USE bool view_unique_holder(View *view, const Item *claimant, size_t unique_key, Arena *arena,
+                                 Item **holder, Error *error);
+/* The same bytes exactly for two items of a logical partition that collide on that unique key. */
+Slice unique_key_value(Arena *arena, const PartitionRules *rules, const Item *item,
+                       size_t unique_key);
+
+/* Up to `most` of the items that the purge hides. */
+MUST_USE bool view_purged(View *view, const Purge *purge, size_t most, Arena *arena,
+                          NumberList *numbers, Error *error);
+
 /* Items in the order of their numbers, visible or not. Used by one thread at a time. */
 typedef struct ItemScan ItemScan;
 

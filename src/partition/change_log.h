@@ -1,0 +1,38 @@
+/* partition/change_log.h: a physical partition's writes, in the order of their commits.
+ * Every live item's latest write stays in the log. Deletes and superseded writes stay until they
+ * are trimmed, each with the version of the item that it wrote. */
+#pragma once
+#include "partition/partition.h"
+
+typedef struct {
+    uint64_t lsn, number;
+    ChangeKind kind;
+    uint64_t previous_lsn; /* Of the version that it superseded; 0 if none is known. */
+    int64_t committed_s;
+    Slice epk, key;
+} LogEntry;
+
+static inline bool log_entry_is_removal(const LogEntry *entry) {
+    return entry->kind == CHANGE_DELETE || entry->kind == CHANGE_EXPIRE;
+}
+
+/* Without the LSN and number, which are in the row's key. */
+Slice log_entry_encode(Arena *arena, const LogEntry *entry);
+
+/* End the scan with store_scan_close. An entry holds until the next call on it. */
+MUST_USE StoreScan *change_log_open(View *view, uint64_t after_lsn);
+MUST_USE bool change_log_next(StoreScan *scan, LogEntry *entry);
+
+/* The version of an item that the commit `lsn` wrote, which the log must still hold. */
+MUST_USE bool change_log_version(View *view, uint64_t number, uint64_t lsn, Arena *arena,
+                                 Item **item, Error *error);
+
+/* An LSN after which lie all entries from that time on, and as few earlier ones as can be. */
+MUST_USE bool change_log_find_time(View *view, int64_t since_s, uint64_t *after_lsn, Error *error);
+
+/* The lowest LSN after which the log still holds every change to keys in `range`. */
+MUST_USE bool change_log_floor(View *view, EpkRange range, uint64_t *lsn, Error *error);
+
+/* Does one bounded step of forgetting what was superseded or deleted before that time, and sets
+ * *worked if there was any to do. For the maintaining thread, and never during a copy. */
+MUST_USE bool change_log_trim(Partition *partition, int64_t before_s, bool *worked, Error *error);

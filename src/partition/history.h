@@ -1,0 +1,17 @@
+/* partition/history.h: how much of the change log's past is gone, private to this layer. */
+#pragma once
+#include "partition/internal.h"
+
+/* Changes to keys in `range` have been forgotten up to this LSN. */
+typedef struct {
+    EpkRange range;
+    uint64_t lsn;
+} Floor;
+
+typedef struct {
+    uint64_t trimmed_lsn; /* Where trimming goes on from. */
+    LIST(Floor) floors;   /* Several after a merge, since each parent counted its own LSNs. */
+} History;
+
+MUST_USE bool history_read(View *view, Arena *arena, History *history, Error *error);
+void history_stage(const Partition *partition, const History *history, StoreBatch *batch);

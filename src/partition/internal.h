@@ -1,0 +1,58 @@
+/* partition/internal.h: what the files of this layer share. */
+#pragma once
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "partition/partition.h"
+#include "partition/rows.h"
+
+struct View {
+    atomic_size_t references;
+    Partition *partition;
+    PartitionState state;
+    StoreSnapshot *snapshot;
+    PostingsView *postings;
+};
+
+typedef struct Waiter Waiter;
+
+/* A commit that the store reported as failed, and so may or may not have applied. */
+typedef struct {
+    Arena arena;
+    Slice state; /* The state row that it wrote; absent when there is no such commit. */
+    SliceList index_edits;
+} Doubt;
+
+struct Partition {
+    PartitionOptions options;
+
+    pthread_mutex_t lock; /* Guards this group. Never held across a commit. */
+    Postings *postings;   /* NULL until loaded. */
+    PartitionState state;
+    View *view; /* Kept while there is a writer, whose rows readers must not see too early. */
+    Doubt doubt;
+    Waiter *first_waiter, *last_waiter;
+    bool has_writer, retired;
+
+    /* The rest is the maintaining thread's. */
+    uint64_t seen_lsn;
+    int64_t seen_us; /* When the LSN last moved. */
+    uint64_t trimmed_lsn;
+    int64_t untrimmed_since_s; /* The time of the first entry after trimmed_lsn, if known. */
+};
+
+static inline Rows partition_rows(const Partition *partition, Arena *arena) {
+    return (Rows){arena, partition->options.storage_id};
+}
+
+MUST_USE bool view_get(View *view, Slice key, Arena *arena, Slice *value, Error *error);
+MUST_USE StoreScan *view_scan(View *view, StoreSpan span, StoreDirection direction);
+/* Reads the item at `key`, a ROW_ITEM or a ROW_VERSION. */
+MUST_USE bool view_item_at(View *view, Slice key, uint64_t number, Arena *arena, Item **item,
+                           Error *error);
+
+/* The writer commits `batch` together with the new state and index edits, then shows it to readers.
+ * It must have opened a view since it became the writer. */
+MUST_USE bool partition_write(Partition *partition, StoreBatch *batch, const PartitionState *state,
+                              const SliceList *index_edits, StoreDurability durability,
+                              Error *error);

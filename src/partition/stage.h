@@ -1,0 +1,20 @@
+/* partition/stage.h: turns transactions into one store batch, private to this layer. */
+#pragma once
+#include "base/map.h"
+#include "partition/internal.h"
+
+/* Everything lives in the batch's arena. Only the partition's writer may stage. */
+typedef struct {
+    View *view; /* The latest. */
+    StoreBatch batch;
+    PartitionState state;
+    Map sizes; /* The logical partitions met so far, by their row's key. */
+    SliceList index_edits;
+} Stage;
+
+Stage stage_begin(View *view, Arena *arena);
+
+/* Adds a transaction under commit->lsn, and fills in its results. A refusal adds nothing. */
+MUST_USE bool stage_commit(Stage *stage, Commit *commit, int64_t committed_s, Error *error);
+
+MUST_USE bool stage_write(Stage *stage, StoreDurability durability, Error *error);

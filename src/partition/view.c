@@ -1,0 +1,150 @@
+/* Reads of items and sizes through a view. */
+#include <openssl/sha.h>
+
+#include "base/memory.h"
+#include "partition/internal.h"
+
+const PartitionState *view_state(const View *view) {
+    return &view->state;
+}
+
+const PartitionRules *view_rules(const View *view) {
+    return view->partition->options.rules;
+}
+
+EpkRange view_bounds(const View *view) {
+    return view->partition->options.bounds;
+}
+
+const PostingsView *view_postings(const View *view) {
+    return view->postings;
+}
+
+bool view_get(View *view, Slice key, Arena *arena, Slice *value, Error *error) {
+    return store_get(view->partition->options.store, view->snapshot, key, arena, value, error);
+}
+
+StoreScan *view_scan(View *view, StoreSpan span, StoreDirection direction) {
+    return store_scan_open(view->partition->options.store, view->snapshot, span, direction);
+}
+
+bool view_item_at(View *view, Slice key, uint64_t number, Arena *arena, Item **item, Error *error) {
+    *item = NULL;
+    Slice stored;
+    if (!view_get(view, key, arena, &stored, error))
+        return false;
+    return !stored.data || item_decode(stored, number, *item = ARENA_NEW(arena, Item), error);
+}
+
+bool view_item(View *view, uint64_t number, Arena *arena, Item **item, Error *error) {
+    Slice key = row_key_of_number(partition_rows(view->partition, arena), ROW_ITEM, number);
+    return view_item_at(view, key, number, arena, item, error);
+}
+
+static bool follow_number(View *view, RowKind kind, Slice key, Slice rest, Arena *arena,
+                          Item **item, Error *error) {
+    *item = NULL;
+    Slice row = row_key_in_logical(partition_rows(view->partition, arena), kind, key, rest), number;
+    if (!view_get(view, row, arena, &number, error))
+        return false;
+    return !number.data || view_item(view, number_decode(number), arena, item, error);
+}
+
+bool view_item_by_id(View *view, Slice key, Slice id, Arena *arena, Item **item, Error *error) {
+    return follow_number(view, ROW_ID, key, id, arena, item, error);
+}
+
+/* A digest, because the values may be as large as the item. */
+Slice unique_key_value(Arena *arena, const PartitionRules *rules, const Item *item,
+                       size_t unique_key) {
+    Buffer values = buffer_in(arena);
+    put_varint(&values, unique_key);
+    LIST_EACH (path, &rules->unique_keys.items[unique_key]) {
+        Json value = json_path_get(path, item->body);
+        json_canonical(&values, json_is_defined(value) ? value : json_null());
+    }
+    uint8_t *digest = arena_alloc(arena, SHA256_DIGEST_LENGTH);
+    SHA256((const uint8_t *)values.data, values.size, digest);
+    return slice_make(digest, SHA256_DIGEST_LENGTH);
+}
+
+bool view_unique_holder(View *view, const Item *claimant, size_t unique_key, Arena *arena,
+                        Item **holder, Error *error) {
+    Slice value = unique_key_value(arena, view_rules(view), claimant, unique_key);
+    return follow_number(view, ROW_UNIQUE, claimant->key, value, arena, holder, error);
+}
+
+bool view_purged(View *view, const Purge *purge, size_t most, Arena *arena, NumberList *numbers,
+                 Error *error) {
+    Rows rows = partition_rows(view->partition, arena);
+    Slice ids = row_key_in_logical(rows, ROW_ID, purge->key, SLICE(""));
+    StoreScan *scan = view_scan(view, store_span_of(arena, ids), STORE_FORWARD);
+    for (Slice key, value; numbers->count < most && store_scan_next(scan, &key, &value);)
+        if (number_decode(value) <= purge->number_max)
+            LIST_PUSH(arena, numbers, number_decode(value));
+    return store_scan_close(scan, error);
+}
+
+struct ItemScan {
+    StoreScan *rows;
+    Arena scratch;
+    uint64_t storage_id;
+    bool damaged;
+    Error damage;
+};
+
+ItemScan *item_scan_open(View *view, StoreDirection direction) {
+    ItemScan *scan = NEW(ItemScan);
+    scan->storage_id = view->partition->options.storage_id;
+    Slice items = row_key((Rows){&scan->scratch, scan->storage_id}, ROW_ITEM);
+    scan->rows = view_scan(view, store_span_of(&scan->scratch, items), direction);
+    return scan;
+}
+
+void item_scan_seek(ItemScan *scan, uint64_t number) {
+    arena_reset(&scan->scratch);
+    store_scan_seek(scan->rows,
+                    row_key_of_number((Rows){&scan->scratch, scan->storage_id}, ROW_ITEM, number));
+}
+
+bool item_scan_next(ItemScan *scan, Item *item) {
+    Slice key, value;
+    if (scan->damaged || !store_scan_next(scan->rows, &key, &value))
+        return false;
+    ByteReader number = row_key_reader(key);
+    scan->damaged = !item_decode(value, take_u64(&number), item, &scan->damage);
+    return !scan->damaged;
+}
+
+bool item_scan_close(ItemScan *scan, Error *error) {
+    bool ok = store_scan_close(scan->rows, error) && !scan->damaged;
+    if (scan->damaged && error)
+        *error = scan->damage;
+    arena_free(&scan->scratch);
+    free(scan);
+    return ok;
+}
+
+bool view_logical_size(View *view, Slice epk, Slice key, Size *size, Error *error) {
+    Arena arena = {0};
+    Slice row = row_key_of_size(partition_rows(view->partition, &arena), epk, key), stored;
+    bool ok = view_get(view, row, &arena, &stored, error);
+    *size = size_decode(stored);
+    arena_free(&arena);
+    return ok;
+}
+
+bool view_each_logical(View *view, bool (*visit)(void *context, const LogicalPartition *),
+                       void *context, Error *error) {
+    Arena arena = {0};
+    Slice sizes = row_key(partition_rows(view->partition, &arena), ROW_SIZE);
+    StoreScan *scan = view_scan(view, store_span_of(&arena, sizes), STORE_FORWARD);
+    for (Slice key, value; store_scan_next(scan, &key, &value);) {
+        LogicalPartition logical = {.key = row_key_reader(key).rest, .size = size_decode(value)};
+        logical.epk = slice_cut(&logical.key, '\0');
+        if (!visit(context, &logical))
+            break;
+    }
+    arena_free(&arena);
+    return store_scan_close(scan, error);
+}
