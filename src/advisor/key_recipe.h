@@ -3,8 +3,8 @@
  *     /a          a property
  *     /a,/b       a hierarchical key, of up to three levels
  *     /a+/b       a synthetic key: the values joined by "-", kept in the property partitionKey
- *     month(/t)   the year, month, day or hour of an ISO 8601 date or a Unix time
- *     hash(/a,N)  a suffix from 0 to N-1, computed from the value
+ *     month(/t)   the year, month, day or hour of an ISO 8601 date or a Unix time, in UTC
+ *     hash(/a,N)  a suffix from 0 to N-1, the CRC-32 of the value's text, modulo N
  *
  * The last two are synthetic too, and may be parts of a sum, as in /device+month(/time). One level
  * of a hierarchical key may be synthetic. */
@@ -45,9 +45,9 @@ MUST_USE bool key_recipe_of_definition(Arena *arena, Json definition, KeyRecipe 
 bool key_level_is_synthetic(const KeyLevel *level);
 bool key_recipe_is_synthetic(const KeyRecipe *recipe);
 
-/* The level's value, given the value found at each part's path. A synthetic level is text, in which
- * a part that is missing is empty; it is undefined if all are. */
-Json key_level_value(Arena *arena, const KeyLevel *level, const Json *found);
+/* The item's value at that level. A synthetic one is text, in which a part that is missing is
+ * empty; it is undefined if all are. */
+Json key_level_value(Arena *arena, const KeyLevel *level, Json item);
 
 /* The item as it is to be stored: with its synthetic property, if the key has one. */
 Json key_recipe_apply(Arena *arena, const KeyRecipe *recipe, Json item);

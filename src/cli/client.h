@@ -6,6 +6,10 @@
 #include "partition/key.h"
 #include "json/json.h"
 
+/* The emulator's published key, which is no secret. */
+#define WELL_KNOWN_KEY                                                                             \
+    "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
+
 /* Zeroed, it means the local server with the well-known key. */
 typedef struct {
     const char *endpoint, *account_key, *connection_string;
@@ -94,10 +98,12 @@ MUST_USE bool client_ranges(Client *client, Slice container, Arena *arena, Clien
 /* The item is gone once this returns. */
 typedef bool (*ClientItemVisitor)(void *context, Json item, Error *error);
 
-/* Every item of a container, without system properties, range by range, through splits and merges.
- */
+/* Every item of a container, without system properties, through splits and merges. */
 MUST_USE bool client_each_item(Client *client, Slice container, ClientItemVisitor visit,
                                void *context, Error *error);
+
+/* The item without the properties that the server adds. */
+Json client_plain_item(Arena *arena, Json item);
 
 /* How long this client has waited on 429s. */
 int64_t client_throttled_us(const Client *client);

@@ -1,0 +1,185 @@
+#include "cli/client.h"
+
+#include <time.h>
+
+#include "api/nosql/signature.h"
+#include "base/encoding.h"
+#include "base/memory.h"
+#include "net/client.h"
+#include "json/text.h"
+
+#define DEFAULT_ENDPOINT "http://127.0.0.1:8081"
+
+enum { RETRY_MS_DEFAULT = 100, QUOTED_BODY_MAX = 200 };
+
+struct Client {
+    HttpClient *http;
+    Signer *signer;
+    bool default_endpoint, default_key;
+    int64_t throttled_us;
+};
+
+static bool read_connection_string(Arena *arena, ClientOptions *options, Error *error) {
+    if (options->endpoint || options->account_key)
+        return error_bad_request(error, "Give either a connection string, or an endpoint and a "
+                                        "key. ORRERY_* variables count too.");
+    for (Slice rest = slice_of(options->connection_string); rest.size;) {
+        Slice value = slice_cut(&rest, ';');
+        Slice name = slice_trim(slice_cut(&value, '='));
+        value = arena_copy(arena, slice_trim(value));
+        if (slice_is_nocase(name, "AccountEndpoint"))
+            options->endpoint = value.data;
+        else if (slice_is_nocase(name, "AccountKey"))
+            options->account_key = value.data;
+        else if (slice_is_nocase(name, "DisableServerCertificateValidation"))
+            options->insecure |= slice_is_nocase(value, "true");
+    }
+    return (options->endpoint && options->account_key) ||
+           error_bad_request(error, "A connection string looks like "
+                                    "'AccountEndpoint=URL;AccountKey=SECRET;', in quotes.");
+}
+
+static bool connect_client(Client *client, Arena *arena, ClientOptions options, Error *error) {
+    if (options.connection_string && !read_connection_string(arena, &options, error))
+        return false;
+    client->default_endpoint = !options.endpoint;
+    client->default_key = !options.account_key;
+    bool well_known = client->default_key || strcmp(options.account_key, "emulator") == 0;
+    Buffer key = buffer_in(arena);
+    if (!base64_decode(&key,
+                       slice_trim(slice_of(well_known ? WELL_KNOWN_KEY : options.account_key))) ||
+        !key.size)
+        return error_bad_request(error, "The account key is not base64 text.");
+    client->signer = signer_open(buffer_slice(&key));
+    client->http = http_client_open(
+        &(HttpClientOptions){.url = options.endpoint ? options.endpoint : DEFAULT_ENDPOINT,
+                             .ca_file = options.ca_file,
+                             .skip_tls_verify = options.insecure},
+        error);
+    return client->http != NULL;
+}
+
+Client *client_open(const ClientOptions *options, Error *error) {
+    Client *client = NEW(Client);
+    Arena arena = {0};
+    bool ok = connect_client(client, &arena, *options, error);
+    arena_free(&arena);
+    if (ok)
+        return client;
+    client_close(client);
+    return NULL;
+}
+
+Client *client_open_container(CommandLine *line, const ClientOptions *options, Slice *path,
+                              Error *error) {
+    Slice database = slice_of(options->database), container = slice_of(options->container);
+    if (!database.size || !container.size) {
+        (void)command_misused(line, error, "--%s NAME is missing.",
+                              database.size ? "container" : "db");
+        return NULL;
+    }
+    *path = client_path(line->arena, client_path(line->arena, SLICE(""), "dbs", database), "colls",
+                        container);
+    return client_open(options, error);
+}
+
+void client_close(Client *client) {
+    if (!client)
+        return;
+    http_client_close(client->http);
+    signer_close(client->signer);
+    free(client);
+}
+
+Slice client_path(Arena *arena, Slice parent, const char *feed, Slice name) {
+    Buffer path = buffer_in(arena);
+    buffer_printf(&path, "%.*s/%s/", SLICE_ARGS(parent), feed);
+    percent_encode(&path, name, "");
+    return slice_of(buffer_text(&path));
+}
+
+static int64_t header_integer(const ClientReply *reply, const char *name, int64_t fallback) {
+    int64_t value;
+    return slice_to_int(http_header(&reply->headers, name), &value) ? value : fallback;
+}
+
+static bool describe_refusal(const Client *client, Arena *arena, ClientReply *reply, Error *error) {
+    if (!json_parse(arena, reply->text, &reply->body, error))
+        reply->body = json_undefined();
+    Slice message = json_text(json_field(reply->body, "message"));
+    if (reply->status == STATUS_UNAUTHORIZED)
+        message = client->default_key
+                      ? SLICE("The server does not take the well-known key: give --account-key.")
+                      : SLICE("The server does not take this account key.");
+    if (!message.size)
+        message = arena_printf(arena, "The server answered %d: %.*s", reply->status,
+                               SLICE_ARGS(slice_head(reply->text, QUOTED_BODY_MAX)));
+    error_fill(error, (Status)reply->status, (Substatus)header_integer(reply, "x-ms-substatus", 0),
+               "%.*s", SLICE_ARGS(message));
+    int64_t retry_ms = header_integer(reply, "x-ms-retry-after-ms", RETRY_MS_DEFAULT);
+    error->retry_after_ms = (uint32_t)MAX_OF(retry_ms, 1);
+    return false;
+}
+
+static bool send_once(Client *client, const ClientRequest *request, Slice body, Arena *arena,
+                      ClientReply *reply, Error *error) {
+    HttpRequest http = {.method = slice_of(request->method ? request->method : "GET"),
+                        .path = request->path.size ? request->path : SLICE("/"),
+                        .query = request->query,
+                        .body = body};
+    LIST_EACH (header, &request->headers)
+        LIST_PUSH(arena, &http.headers, *header);
+    if (body.size && !http_header(&http.headers, "content-type").data)
+        http_add_header(arena, &http.headers, "content-type", SLICE("application/json"));
+    http_add_header(arena, &http.headers, "x-ms-version", SLICE("2020-07-15"));
+    signature_add_headers(client->signer, &system_clock, arena, &http);
+
+    *reply = (ClientReply){0};
+    HttpResponse response;
+    if (!http_client_send(client->http, &http, arena, &response, error))
+        return client->default_endpoint
+                   ? error_wrap(error, "Start 'orrery serve', or give --endpoint")
+                   : false;
+    Slice charge = arena_copy(arena, http_header(&response.headers, "x-ms-request-charge"));
+    Slice continuation = http_header(&response.headers, "x-ms-continuation");
+    *reply = (ClientReply){.status = response.status,
+                           .headers = response.headers,
+                           .text = response.body,
+                           .charge = strtod(charge.data, NULL),
+                           .continuation = continuation.size ? continuation : (Slice){0}};
+    if (reply->status >= STATUS_BAD_REQUEST)
+        return describe_refusal(client, arena, reply, error);
+    /* A feed holds its items in an array in an object. */
+    return request->raw || !reply->text.size ||
+           json_parse_wrapped(arena, reply->text, 2, &reply->body, error) ||
+           error_wrap(error, "The server's answer");
+}
+
+bool client_send(Client *client, const ClientRequest *request, Arena *arena, ClientReply *reply,
+                 Error *error) {
+    Slice body =
+        json_is_defined(request->body) ? json_to_text(arena, request->body) : request->text;
+    while (!send_once(client, request, body, arena, reply, error)) {
+        if (reply->status != STATUS_THROTTLED || request->no_retry)
+            return false;
+        int64_t wait_us = (int64_t)error->retry_after_ms * US_PER_MS;
+        nanosleep(&(struct timespec){wait_us / US_PER_S, wait_us % US_PER_S * 1000}, NULL);
+        client->throttled_us += wait_us;
+    }
+    return true;
+}
+
+bool client_call(Client *client, const char *method, Slice path, Json body, Arena *arena,
+                 Json *result, Error *error) {
+    ClientReply reply;
+    if (!client_send(client, &(ClientRequest){.method = method, .path = path, .body = body}, arena,
+                     &reply, error))
+        return false;
+    if (result)
+        *result = reply.body;
+    return true;
+}
+
+int64_t client_throttled_us(const Client *client) {
+    return client->throttled_us;
+}

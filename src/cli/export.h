@@ -1,0 +1,5 @@
+/* cli/export.h: `orrery export`. */
+#pragma once
+#include "cli/command.h"
+
+extern const Command export_command;
