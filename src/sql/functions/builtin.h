@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "json/json.h"
 
-enum { ARITY_MAX = 255 };
+enum { ARITY_MAX = 255, BUILTIN_RESULT_MAX = 4 * MB };
 
 /* What one place in a query keeps from row to row, such as a compiled pattern. Starts zeroed; the
  * evaluator calls `release`, if set, when the page ends. */
@@ -14,7 +14,10 @@ typedef struct {
     void (*release)(void *value);
 } CallMemo;
 
+typedef struct Builtin Builtin;
+
 typedef struct {
+    const Builtin *builtin;
     const Json *arguments;
     size_t count;
     Arena *arena; /* For the result. */
@@ -28,15 +31,25 @@ typedef struct {
 
 typedef enum { BUILTIN_PURE, BUILTIN_VOLATILE } Purity;
 
-typedef struct {
+struct Builtin {
     const char *name;
     struct {
         uint8_t min, max;
     } arity;
-    Purity purity;
-    /* An argument of the wrong type gives undefined. False, with call->error, fails the query. */
+    /* A letter per argument, of which the last repeats: b boolean, n number, i whole number,
+     * s string, a array, o object, * anything. */
+    const char *takes;
+    /* *result starts undefined. False, with call->error, fails the query. */
     bool (*body)(const BuiltinCall *call, Json *result);
-} Builtin;
+    /* What tells apart the functions that share a body. */
+    int variant;
+    double (*formula)(double);
+    Purity purity;
+};
 
 /* In any letter case. NULL if there is none. */
 const Builtin *builtin_find(Slice name);
+
+/* An argument of the wrong type gives undefined. A number in the result may be NaN or infinite.
+ * False, with call->error, fails the query. */
+MUST_USE bool builtin_call(const BuiltinCall *call, Json *result);
