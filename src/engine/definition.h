@@ -5,8 +5,12 @@
 #include "partition/item.h"
 #include "partition/rules.h"
 
+/* The "id" of an item, or of any resource in the catalog. */
+MUST_USE bool definition_check_id(ResourceKind kind, Json id, Error *error);
+
 /* The body to store, without system properties. `current` is the stored one in a replace, which is
- * how a change to what cannot change is refused; otherwise it is undefined. */
+ * how a change to what cannot change is refused; otherwise it is undefined. A replace may give
+ * anything but a container another id. */
 MUST_USE bool definition_check(Arena *arena, ResourceKind kind, Json given, Json current,
                                Json *checked, Error *error);
 

@@ -177,12 +177,15 @@ static HotKey load_summary(const Load *load, const Load *total) {
 }
 
 static void note_load(KeyWatch *watch, Slice key, double ru, uint32_t throttled) {
-    if (!key.size)
-        return;
     uint64_t hash = slice_hash(key, 0);
     pthread_mutex_lock(&watch->lock);
     int64_t second = now_s(watch);
     advance(watch, second);
+    load_add(&watch->total, second, ru, throttled);
+    if (!key.size) {
+        pthread_mutex_unlock(&watch->lock);
+        return;
+    }
     size_t i = places_find(&watch->hot, key, hash);
     if (i == watch->hot.count) {
         i = places_cheapest(&watch->hot);
@@ -191,7 +194,6 @@ static void note_load(KeyWatch *watch, Slice key, double ru, uint32_t throttled)
     }
     watch->hot.weights[i] += ru + throttled;
     load_add(&watch->loads[i], second, ru, throttled);
-    load_add(&watch->total, second, ru, throttled);
     /* Without throttling, a key is hot once it draws more than any range could give it. */
     bool strained = throttled || watch->loads[i].second_ru > RANGE_RU_MAX;
     double share = strained ? load_summary(&watch->loads[i], &watch->total).share : 0;

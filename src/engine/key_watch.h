@@ -10,7 +10,8 @@ MUST_USE KeyWatch *key_watch_open(const Clock *clock, Slice label, uint64_t logi
 /* Accepts NULL. */
 void key_watch_close(KeyWatch *watch);
 
-/* These are on every request's path, so they are quick. Sizes may arrive out of LSN order. */
+/* These are on every request's path, so they are quick. Work for many keys comes with an empty
+ * one, and counts toward the whole. Sizes may arrive out of LSN order. */
 void key_watch_charged(KeyWatch *watch, Slice key, double ru);
 void key_watch_throttled(KeyWatch *watch, Slice key);
 void key_watch_sized(KeyWatch *watch, Slice key, Size size, uint64_t lsn);
@@ -32,7 +33,7 @@ typedef struct {
 typedef struct {
     Slice key;
     double ru, peak_ru_per_s;
-    double share; /* Of the RU charged to any one key of this physical partition. */
+    double share; /* Of the physical partition's RU. */
     uint64_t throttled;
 } HotKey;
 

@@ -1,0 +1,130 @@
+#include "api/admin/metrics.h"
+
+#include <inttypes.h>
+
+#include "engine/insight.h"
+
+typedef enum {
+    METRIC_ITEMS,
+    METRIC_BYTES,
+    METRIC_KEYS,
+    METRIC_BUDGET,
+    METRIC_CHARGED,
+    METRIC_THROTTLED,
+    METRIC_NORMALIZED,
+    METRIC_LARGEST_KEY,
+    METRIC_HOTTEST_KEY,
+    METRIC_COUNT,
+} Metric;
+
+static const struct {
+    const char *name, *type, *help;
+} metrics[METRIC_COUNT] = {
+    [METRIC_ITEMS] = {"items", "gauge", "Items stored."},
+    [METRIC_BYTES] = {"bytes", "gauge", "Size of the items, as compact JSON."},
+    [METRIC_KEYS] = {"logical_partitions", "gauge", "Distinct partition key values."},
+    [METRIC_BUDGET] = {"budget_request_units", "gauge", "RU that may be spent each second."},
+    [METRIC_CHARGED] = {"request_units_total", "counter", "RU charged."},
+    [METRIC_THROTTLED] = {"throttled_requests_total", "counter", "Requests refused with 429."},
+    [METRIC_NORMALIZED] = {"normalized_consumption_ratio", "gauge",
+                           "Share of the budget used in the last minute's busiest second."},
+    [METRIC_LARGEST_KEY] = {"largest_key_ratio", "gauge",
+                            "Size of the largest logical partition, as a share of its limit."},
+    [METRIC_HOTTEST_KEY] = {"hottest_key_ratio", "gauge",
+                            "Share of the last minute's RU that the hottest key used."},
+};
+
+/* The format wants each metric's lines together, so they are gathered apart. */
+typedef struct {
+    Engine *engine;
+    Buffer lines[METRIC_COUNT];
+    Arena scratch; /* For one container at a time. */
+} Scrape;
+
+static void add_label(Buffer *out, const char *name, Slice value) {
+    buffer_printf(out, "%s=\"", name);
+    for (size_t i = 0; i < value.size; i++) {
+        char byte = value.data[i];
+        if (byte == '\\' || byte == '"' || byte == '\n')
+            buffer_add_byte(out, '\\');
+        buffer_add_byte(out, byte == '\n' ? 'n' : (uint8_t)byte);
+    }
+    buffer_add_text(out, "\",");
+}
+
+static void add_range(Scrape *scrape, Slice labels, const RangeInsight *one) {
+    double logical_limit = (double)engine_options(scrape->engine)->logical_limit;
+    double largest = one->largest.count ? (double)one->largest.items[0].size.bytes : 0;
+    const double values[METRIC_COUNT] = {
+        [METRIC_ITEMS] = (double)one->state.size.items,
+        [METRIC_BYTES] = (double)one->state.size.bytes,
+        [METRIC_KEYS] = (double)one->state.logical_partitions,
+        [METRIC_BUDGET] = one->range->budget_ru,
+        [METRIC_CHARGED] = one->meter.ru_total,
+        [METRIC_THROTTLED] = (double)one->meter.throttled_total,
+        [METRIC_NORMALIZED] = one->recent.normalized,
+        [METRIC_LARGEST_KEY] = largest / logical_limit,
+        [METRIC_HOTTEST_KEY] = one->hottest.count ? one->hottest.items[0].share : 0,
+    };
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        buffer_printf(&scrape->lines[i], "orrery_partition_%s{", metrics[i].name);
+        buffer_add(&scrape->lines[i], labels);
+        buffer_printf(&scrape->lines[i], "range=\"%" PRIu32 "\"} %.12g\n", one->range->id,
+                      values[i]);
+    }
+}
+
+/* A resource that is deleted during a scrape is simply not in it. */
+static bool vanished(const Error *error) {
+    return error->status == STATUS_NOT_FOUND;
+}
+
+static bool add_container(Scrape *scrape, const Link *link, Error *error) {
+    const Container *container = container_open(scrape->engine, link, error);
+    if (!container)
+        return vanished(error);
+    arena_reset(&scrape->scratch);
+    Buffer labels = buffer_in(&scrape->scratch);
+    add_label(&labels, "database", link->steps[link->depth - 2].name);
+    add_label(&labels, "container", link->steps[link->depth - 1].name);
+    RangeInsightList ranges;
+    bool ok = insight_gather(container, &scrape->scratch, &ranges, error);
+    for (size_t i = 0; ok && i < ranges.count; i++)
+        add_range(scrape, buffer_slice(&labels), &ranges.items[i]);
+    container_close(container);
+    return ok || vanished(error);
+}
+
+static bool add_account(Scrape *scrape, const Link *account, Arena *arena, Error *error) {
+    ResourceList databases = {0};
+    if (!catalog_list(scrape->engine, account, RESOURCE_DATABASE, arena, &databases, error))
+        return false;
+    LIST_EACH (database, &databases) {
+        ResourceList containers = {0};
+        if (!catalog_list(scrape->engine, &database->link, RESOURCE_CONTAINER, arena, &containers,
+                          error) &&
+            !vanished(error))
+            return false;
+        LIST_EACH (container, &containers) {
+            if (!add_container(scrape, &container->link, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool metrics_scrape(Exchange *exchange, Error *error) {
+    Scrape scrape = {.engine = exchange->engine};
+    Link account = link_account(exchange->account);
+    bool ok = add_account(&scrape, &account, exchange->arena, error);
+    Buffer text = buffer_in(exchange->arena);
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        buffer_printf(&text, "# HELP orrery_partition_%s %s\n# TYPE orrery_partition_%s %s\n",
+                      metrics[i].name, metrics[i].help, metrics[i].name, metrics[i].type);
+        buffer_add(&text, buffer_slice(&scrape.lines[i]));
+        buffer_free(&scrape.lines[i]);
+    }
+    arena_free(&scrape.scratch);
+    return ok && reply_text(exchange, STATUS_OK, "text/plain; version=0.0.4; charset=utf-8",
+                            buffer_slice(&text));
+}

@@ -1,0 +1,85 @@
+#include "api/admin/routes.h"
+
+#include "api/admin/metrics.h"
+#include "engine/insight.h"
+#include "engine/offers.h"
+#include "engine/reshape.h"
+
+static bool reply_report(Exchange *exchange, bool series, Error *error) {
+    const Container *container = exchange_container(exchange, error);
+    Json report;
+    return container && insight_report(container, series, exchange->arena, &report, error) &&
+           reply_json(exchange, STATUS_OK, report);
+}
+
+static bool read_partitions(Exchange *exchange, Error *error) {
+    Slice series = exchange_parameter(exchange, "series");
+    if (series.data && !slice_is(series, "true") && !slice_is(series, "false"))
+        return error_bad_request(error, "The parameter series must be true or false.");
+    return reply_report(exchange, !slice_is(series, "false"), error);
+}
+
+/* These bodies are empty or have one property. Leaving it out has a meaning, so a misspelt one is
+ * refused. */
+static bool read_sole_property(Exchange *exchange, const char *name, Json *value, Error *error) {
+    Json body;
+    if (!exchange_body(exchange, &body, error))
+        return false;
+    *value = json_get(body, slice_of(name));
+    if (json_is_defined(body) &&
+        (body.type != JSON_OBJECT || json_count(body) > json_is_defined(*value)))
+        return error_bad_request(error, "The body must be an object with no property but \"%s\".",
+                                 name);
+    if (!json_is_given(*value))
+        *value = json_undefined();
+    return true;
+}
+
+static bool read_range_id(Exchange *exchange, int64_t *id, Error *error) {
+    Json given;
+    if (!read_sole_property(exchange, "range", &given, error))
+        return false;
+    *id = RANGE_CHOSEN_FOR_ME;
+    if (json_is_integer(given, 0, INT32_MAX))
+        *id = (int64_t)given.number;
+    else if (json_is_defined(given) &&
+             !(slice_to_int(json_text(given), id) && *id >= 0 && *id <= INT32_MAX))
+        return error_bad_request(error, "\"range\" must be a range's id, such as \"0\".");
+    return true;
+}
+
+static bool reshape(Exchange *exchange, __typeof__(reshape_split) *carry_out, Error *error) {
+    int64_t id;
+    Json event;
+    return read_range_id(exchange, &id, error) &&
+           carry_out(exchange->engine, &exchange->link, id, exchange->arena, &event, error) &&
+           reply_json(exchange, STATUS_OK, event);
+}
+
+static bool split(Exchange *exchange, Error *error) {
+    return reshape(exchange, reshape_split, error);
+}
+
+static bool merge(Exchange *exchange, Error *error) {
+    return reshape(exchange, reshape_merge, error);
+}
+
+static bool redistribute(Exchange *exchange, Error *error) {
+    Json shares;
+    if (!read_sole_property(exchange, "ranges", &shares, error))
+        return false;
+    if (json_is_defined(shares) && shares.type != JSON_OBJECT)
+        return error_bad_request(error, "\"ranges\" must give RU/s by range, as in {\"0\": 400}.");
+    return offer_redistribute(exchange->engine, &exchange->link, shares, error) &&
+           reply_report(exchange, false, error);
+}
+
+static const ApiRoute routes[] = {
+    {"GET", "/_admin" CONTAINER_PATH "/partitions", LANE_QUERY, ACCESS_KEY_READ, read_partitions},
+    {"POST", "/_admin" CONTAINER_PATH "/split", LANE_SLOW, ACCESS_KEY_WRITE, split},
+    {"POST", "/_admin" CONTAINER_PATH "/merge", LANE_SLOW, ACCESS_KEY_WRITE, merge},
+    {"PUT", "/_admin" CONTAINER_PATH "/throughput", LANE_SLOW, ACCESS_KEY_WRITE, redistribute},
+    {"GET", "/_metrics", LANE_QUERY, ACCESS_SCRAPE, metrics_scrape},
+};
+
+const ApiRouteTable admin_routes = ROUTE_TABLE(routes);

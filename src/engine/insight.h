@@ -1,0 +1,38 @@
+/* engine/insight.h: how a container's data and load lie across its physical partitions.
+ * The first look at a partition scans its logical partitions, so keep these off the event loop. */
+#pragma once
+#include "engine/container.h"
+
+/* Use over the last minute, by the second. */
+typedef struct {
+    double ru, peak_ru_per_s;
+    double normalized; /* Of the busiest second, from 0 to 1. */
+    uint64_t throttled;
+} RecentUse;
+
+typedef struct {
+    const Range *range;
+    PartitionState state;
+    MeterReport meter;
+    RecentUse recent;
+    LargeKeyList largest;
+    HotKeyList hottest;
+} RangeInsight;
+
+typedef LIST(RangeInsight) RangeInsightList;
+
+/* In EPK order. The result borrows the container. */
+MUST_USE bool insight_gather(const Container *container, Arena *arena, RangeInsightList *ranges,
+                             Error *error);
+
+/* The partition report, whose fields docs/partitions.md lists. Without `series`, it leaves out the
+ * samples of each physical partition, which are most of its size. */
+MUST_USE bool insight_report(const Container *container, bool series, Arena *arena, Json *report,
+                             Error *error);
+
+/* The values of x-ms-resource-quota and x-ms-resource-usage. */
+MUST_USE bool insight_quota(const Container *container, Arena *arena, Slice *quota, Slice *usage,
+                            Error *error);
+/* The "statistics" of a container's body. */
+MUST_USE bool insight_statistics(const Container *container, Arena *arena, Json *statistics,
+                                 Error *error);
