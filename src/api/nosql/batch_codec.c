@@ -1,8 +1,7 @@
 #include "api/nosql/batch_codec.h"
 
-#include <math.h>
-
 #include "api/nosql/hybridrow.h"
+#include "engine/charge.h"
 #include "json/build.h"
 #include "json/text.h"
 
@@ -40,14 +39,6 @@ typedef struct {
     BatchRequest *request;
     Error *error;
 } Decoder;
-
-bool indexing_directive_parse(Slice name, IndexingDirective *directive, Error *error) {
-    *directive = slice_is_nocase(name, "Include")   ? INDEXING_INCLUDE
-                 : slice_is_nocase(name, "Exclude") ? INDEXING_EXCLUDE
-                                                    : INDEXING_DEFAULT;
-    return *directive != INDEXING_DEFAULT || !name.size || slice_is_nocase(name, "Default") ||
-           error_bad_request(error, "The indexing directive must be Default, Include or Exclude.");
-}
 
 /* The wire form is an array's text. In a transactional batch the JavaScript SDK passes on the
  * array or the single value that its caller gave. */
@@ -172,10 +163,6 @@ bool batch_decode(Arena *arena, const KeyDefinition *definition, Slice body, Bat
     return request->count || error_bad_request(error, "Batch request has no operations.");
 }
 
-static double rounded_charge(const ItemResult *result) {
-    return round(result->charge * 100) / 100;
-}
-
 static void put_hybrid_result(Buffer *out, Arena *arena, const ItemResult *result) {
     const Error *failure = result->failure;
     hybridrow_put_result(out, &(HybridResult){
@@ -184,7 +171,7 @@ static void put_hybrid_result(Buffer *out, Arena *arena, const ItemResult *resul
                                   .etag = result->etag,
                                   .body = json_to_text(arena, result->body),
                                   .retry_after_ms = failure ? failure->retry_after_ms : 0,
-                                  .charge = rounded_charge(result),
+                                  .charge = charge_rounded(result->charge),
                               });
 }
 
@@ -201,7 +188,7 @@ static void put_json_result(Buffer *out, const ItemResult *result) {
     buffer_add_decimal(out, result->status);
     if (failure && failure->substatus)
         put_json_field(out, "subStatusCode", json_number(failure->substatus));
-    put_json_field(out, "requestCharge", json_number(rounded_charge(result)));
+    put_json_field(out, "requestCharge", json_number(charge_rounded(result->charge)));
     if (result->etag.size)
         put_json_field(out, "eTag", json_string(result->etag));
     put_json_field(out, "resourceBody", result->body);

@@ -1,7 +1,7 @@
 /* api/nosql/batch_codec.h: the bodies of transactional batch and bulk requests and their answers,
  * in JSON or, as .NET sends them, in HybridRow. */
 #pragma once
-#include "engine/items.h"
+#include "engine/directive.h"
 
 enum { BATCH_RESPONSE_SIZE_MAX = 4 * MB };
 
@@ -15,9 +15,6 @@ typedef struct {
     bool *omits_body; /* For each operation: its result goes without the item. */
     size_t count;     /* From 1 to BATCH_OPERATIONS_MAX. */
 } BatchRequest;
-
-/* From x-ms-indexing-directive, or an operation's own field. It may be absent. */
-MUST_USE bool indexing_directive_parse(Slice name, IndexingDirective *directive, Error *error);
 
 /* Fills the second half of `request`, which then borrows `body`. An operation that names no
  * partition key has a NULL one. */
