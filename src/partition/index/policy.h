@@ -8,6 +8,10 @@ typedef struct IndexPolicy IndexPolicy;
  * The result lives in `arena` and never changes. NULL on failure. */
 MUST_USE const IndexPolicy *index_policy_parse(Arena *arena, Json given, Error *error);
 
+/* The same from a whole container, which also gives the names of its computed properties, and the
+ * vector and full-text policies that those indexes must agree with. Borrows `container`. */
+MUST_USE const IndexPolicy *index_policy_of_container(Arena *arena, Json container, Error *error);
+
 /* With the defaults filled in, as the service returns it. */
 Json index_policy_json(const IndexPolicy *policy);
 
@@ -29,3 +33,8 @@ typedef LIST(IndexColumn) IndexColumns;
 bool index_policy_covers(const IndexPolicy *policy, const JsonPath *path);
 /* Whether a composite index has these columns, with every direction equal or every one reversed. */
 bool index_policy_has_composite(const IndexPolicy *policy, const IndexColumns *columns);
+/* The query of the computed property that the path starts at; absent if there is none. */
+Slice index_policy_computed_query(const IndexPolicy *policy, const JsonPath *path);
+
+/* _rid, _self, _etag and _attachments, which are left out whatever the policy says. */
+bool index_omits_property(Slice name);

@@ -14,3 +14,15 @@ typedef struct {
 /* `before` is NULL in a create and `after` in a delete. Their LSNs are not used. */
 IndexChange index_change(Arena *arena, const PartitionRules *rules, const Item *before,
                          const Item *after);
+
+/* An item as its index sees it: computed properties stand in place of stored ones of their name.
+ * Fill in the first three; the computed properties are worked out when first needed. */
+typedef struct {
+    Arena *arena;
+    const PartitionRules *rules;
+    Json body;
+    Json computed;
+} IndexedItem;
+
+/* The object that a path starts from. */
+Json indexed_item_root(IndexedItem *item, const JsonPath *path);
