@@ -1,14 +1,12 @@
 /* The `orrery` program: finds the command and runs it. */
 #include "cli/export.h"
+#include "cli/import.h"
 #include "cli/partitions.h"
 #include "cli/terminal.h"
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &export_command,
-    &partitions_command,
-    &split_command,
-    &merge_command,
+    &import_command, &export_command, &partitions_command, &split_command, &merge_command,
 };
 
 static void print_help(FILE *stream) {

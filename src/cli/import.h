@@ -1,0 +1,5 @@
+/* cli/import.h: `orrery import`. */
+#pragma once
+#include "cli/command.h"
+
+extern const Command import_command;
