@@ -10,10 +10,11 @@ typedef struct {
     /* The endpoint to advertise, behind a proxy that ends TLS. NULL follows each request. */
     const char *public_url;
     const char *certificate_pem; /* Public: what `orrery cert` fetches. */
+    const char *record_path;     /* Where to record the requests as a workload. NULL for nowhere. */
 } ApiOptions;
 
 /* Borrows what the options point to. NULL on failure. */
 MUST_USE Api *api_open(const ApiOptions *options, Error *error);
 HttpHandler api_handler(Api *api);
-/* Accepts NULL. */
+/* Every thread that ran the handler, other than the caller, must have ended. Accepts NULL. */
 void api_close(Api *api);

@@ -3,13 +3,18 @@
 #include "api/api.h"
 #include "api/url_path.h"
 #include "engine/container.h"
+#include "engine/keys.h"
 
+typedef struct Keyring Keyring;
 typedef struct Recorder Recorder;
 
-/* What the request's credential has been allowed. */
+/* Who sent the request, and the limits of a resource token that handlers must keep. */
 typedef struct {
-    bool read_only;
-    Json key; /* The one partition key that it is confined to, as a wire array; or undefined. */
+    Keyring *keyring;
+    AccountKeyKind signed_with;
+    const PartitionKey *key; /* The one key or prefix that it is confined to; or NULL. */
+    Slice item;              /* The one item that it is confined to; or absent. */
+    bool item_by_rid;
 } Grant;
 
 typedef struct {
@@ -26,6 +31,7 @@ typedef struct {
     Grant grant;
     Call call;                  /* The router reports its charge and its session token. */
     const Container *container; /* Once opened. The router closes it. */
+    Json error_details;         /* Further properties for the body of a failure, if any. */
 } Exchange;
 
 /* The container that the path names or lies in. NULL on failure. */
@@ -40,6 +46,8 @@ bool request_flag(const HttpRequest *request, const char *name);
 /* Leaves *value alone if the header is absent. */
 MUST_USE bool exchange_integer(const Exchange *exchange, const char *name, int64_t least,
                                int64_t most, int64_t *value, Error *error);
+/* Without its parameters. */
+Slice request_media_type(const HttpRequest *request);
 /* A header that holds JSON; undefined if it is absent. */
 MUST_USE bool exchange_json_header(const Exchange *exchange, const char *name, Json *value,
                                    Error *error);
@@ -53,6 +61,8 @@ static inline void reply_header(Exchange *exchange, const char *name, Slice valu
     http_add_header(exchange->arena, &exchange->response->headers, name, value);
 }
 void reply_count(Exchange *exchange, const char *name, uint64_t count);
+/* Percent-encodes `text`, except for the characters of `kept`. */
+void reply_escaped(Exchange *exchange, const char *name, Slice text, const char *kept);
 /* These are always true, so that a handler can end with one. Undefined makes no body. */
 bool reply_json(Exchange *exchange, Status status, Json body);
 bool reply_text(Exchange *exchange, Status status, const char *content_type, Slice body);

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#define DATE_FORMAT "%a, %d %b %Y %H:%M:%S GMT"
+#define DATE_FORMAT "%a, %d %b %Y %H:%M:%S "
 
 enum { DATE_SIZE_MAX = 40 };
 
@@ -10,7 +10,8 @@ Slice http_date_text(Arena *arena, int64_t unix_s) {
     time_t time = (time_t)unix_s;
     struct tm fields;
     char *text = arena_alloc(arena, DATE_SIZE_MAX);
-    return slice_make(text, strftime(text, DATE_SIZE_MAX, DATE_FORMAT, gmtime_r(&time, &fields)));
+    return slice_make(text,
+                      strftime(text, DATE_SIZE_MAX, DATE_FORMAT "GMT", gmtime_r(&time, &fields)));
 }
 
 bool http_date_parse(Slice text, int64_t *unix_s) {
@@ -23,7 +24,7 @@ bool http_date_parse(Slice text, int64_t *unix_s) {
         char copy[DATE_SIZE_MAX] = {0};
         memcpy(copy, text.data, text.size);
         struct tm fields = {0};
-        const char *zone = strptime(copy, "%a, %d %b %Y %H:%M:%S ", &fields);
+        const char *zone = strptime(copy, DATE_FORMAT, &fields);
         if (!zone || !slice_is_nocase(slice_of(zone), "GMT"))
             return false;
         memcpy(last_text, copy, sizeof copy);

@@ -9,8 +9,12 @@ typedef enum {
     ACCESS_PUBLIC,
     ACCESS_SIGNED_IN, /* Any key, or any live resource token. */
     ACCESS_METADATA,  /* Any key, or a token for the container or for anything in it. */
-    ACCESS_READ,      /* Any key, or a token that covers the resource. */
-    ACCESS_WRITE,     /* A read-write key, or a token of mode All that covers the resource. */
+    ACCESS_READ,      /* Any key, or a token for the resource or for its whole container. */
+    ACCESS_WRITE,     /* A read-write key, or such a token of mode All. */
+    /* As those two, and also a token that is confined to a partition key. The handler must take
+     * its keys from api/nosql/target.h, which keeps it there. */
+    ACCESS_READ_ITEMS,
+    ACCESS_WRITE_ITEMS,
     ACCESS_KEY_READ,  /* Any key. */
     ACCESS_KEY_WRITE, /* A read-write key. */
     ACCESS_SCRAPE,    /* Any key; or, for monitors that cannot sign, "Bearer <read-only key>". */

@@ -1,0 +1,90 @@
+#include "api/exchange.h"
+
+#include <inttypes.h>
+
+#include "base/encoding.h"
+#include "json/text.h"
+
+/* The account, the database and the container. */
+enum { CONTAINER_DEPTH = 3, BINARY_JSON_MARK = 0x80 };
+
+const Container *exchange_container(Exchange *exchange, Error *error) {
+    if (!exchange->container) {
+        Link link = exchange->link;
+        assert(link.depth >= CONTAINER_DEPTH);
+        link.depth = CONTAINER_DEPTH;
+        exchange->container = container_open(exchange->engine, &link, error);
+    }
+    return exchange->container;
+}
+
+bool request_flag(const HttpRequest *request, const char *name) {
+    return slice_is_nocase(http_header(&request->headers, name), "true");
+}
+
+Slice request_media_type(const HttpRequest *request) {
+    Slice type = http_header(&request->headers, "content-type");
+    return slice_trim(slice_cut(&type, ';'));
+}
+
+bool exchange_integer(const Exchange *exchange, const char *name, int64_t least, int64_t most,
+                      int64_t *value, Error *error) {
+    Slice text = exchange_header(exchange, name);
+    if (!text.size || (slice_to_int(text, value) && *value >= least && *value <= most))
+        return true;
+    return error_bad_request(
+        error, "The header %s must be a whole number from %" PRId64 " to %" PRId64 ", not '%.*s'.",
+        name, least, most, SLICE_ARGS(text));
+}
+
+bool exchange_json_header(const Exchange *exchange, const char *name, Json *value, Error *error) {
+    Slice text = exchange_header(exchange, name);
+    *value = json_undefined();
+    return !text.size || json_parse(exchange->arena, text, value, error) ||
+           error_wrap(error, "In the header %s", name);
+}
+
+Slice exchange_parameter(const Exchange *exchange, const char *name) {
+    for (Slice rest = exchange->request->query; rest.size;) {
+        Slice value = slice_cut(&rest, '&');
+        if (!slice_is(slice_cut(&value, '='), name))
+            continue;
+        Buffer decoded = buffer_in(exchange->arena);
+        return percent_decode(&decoded, value) ? buffer_slice(&decoded) : value;
+    }
+    return (Slice){0};
+}
+
+bool exchange_body(const Exchange *exchange, Json *body, Error *error) {
+    Slice text = exchange->request->body;
+    *body = json_undefined();
+    if (text.size && (uint8_t)text.data[0] == BINARY_JSON_MARK)
+        return error_bad_request(error, "The body is in Cosmos binary JSON, which Orrery does not "
+                                        "read. Unset AZURE_COSMOS_BINARY_ENCODING_ENABLED.");
+    return !text.size || json_parse(exchange->arena, text, body, error);
+}
+
+void reply_count(Exchange *exchange, const char *name, uint64_t count) {
+    Buffer text = buffer_in(exchange->arena);
+    buffer_add_decimal(&text, count);
+    reply_header(exchange, name, buffer_slice(&text));
+}
+
+void reply_escaped(Exchange *exchange, const char *name, Slice text, const char *kept) {
+    Buffer escaped = buffer_in(exchange->arena);
+    percent_encode(&escaped, text, kept);
+    reply_header(exchange, name, buffer_slice(&escaped));
+}
+
+bool reply_json(Exchange *exchange, Status status, Json body) {
+    exchange->response->status = status;
+    return !json_is_defined(body) ||
+           reply_text(exchange, status, "application/json", json_to_text(exchange->arena, body));
+}
+
+bool reply_text(Exchange *exchange, Status status, const char *content_type, Slice body) {
+    exchange->response->status = status;
+    exchange->response->body = body;
+    reply_header(exchange, "content-type", slice_of(content_type));
+    return true;
+}

@@ -1,0 +1,80 @@
+/* The account document, which every SDK reads first. */
+#include "api/nosql/routes.h"
+#include "base/encoding.h"
+#include "json/build.h"
+
+/* It configures .NET's own query planner. Optimistic direct execution is off, because a range may
+ * split between two pages of a query that was not rewritten for several. */
+static const char query_engine_configuration[] =
+    "{\"maxSqlQueryInputLength\":524288,\"maxJoinsPerSqlQuery\":10,\"maxUdfRefPerSqlQuery\":10,"
+    "\"maxQueryRequestTimeoutFraction\":0.9,\"queryMaxInMemorySortDocumentCount\":-1000,"
+    "\"spatialMaxGeometryPointCount\":256,\"sqlDisableOptimizationFlags\":0,"
+    "\"maxInExpressionItemsCount\":2147483647,\"maxLogicalAndPerSqlQuery\":2147483647,"
+    "\"maxLogicalOrPerSqlQuery\":2147483647,\"maxSpatialQueryCells\":2147483647,"
+    "\"allowNewKeywords\":true,\"enableSpatialIndexing\":true,\"sqlAllowAggregateFunctions\":true,"
+    "\"sqlAllowGroupByClause\":true,\"sqlAllowLike\":true,\"sqlAllowSubQuery\":true,"
+    "\"sqlAllowScalarSubQuery\":true,\"sqlAllowTop\":true,\"sqlAllowNonFiniteNumbers\":false,"
+    "\"clientDisableOptimisticDirectExecution\":true}";
+
+enum { REPLICAS_MIN = 1, REPLICAS_MAX = 4 };
+
+/* SDKs send all later requests here, so it must be the address that this one was sent to. */
+static Slice endpoint(const Exchange *exchange) {
+    const HttpRequest *request = exchange->request;
+    Slice public_url = slice_of(exchange->options->public_url);
+    if (public_url.size)
+        return arena_printf(exchange->arena, "%s%s", public_url.data,
+                            slice_ends_with(public_url, SLICE("/")) ? "" : "/");
+    Slice host = exchange_header(exchange, "host");
+    if (!host.size || !utf8_is_valid(host))
+        host = arena_printf(exchange->arena, "localhost:%u", request->local_port);
+    return arena_printf(exchange->arena, "%s://%.*s/", request->secure ? "https" : "http",
+                        SLICE_ARGS(host));
+}
+
+static bool read_account(Exchange *exchange, Error *error) {
+    Arena *arena = exchange->arena;
+    Resource account;
+    if (!catalog_read(exchange->engine, &exchange->link, arena, &account, error))
+        return false;
+    Json consistency = json_string_of(consistency_name(account_settings(account.body).consistency));
+    Json locations = JSON_ARRAY_OF(
+        arena, JSON_OBJECT_OF(arena, {"name", json_string_of("Local")},
+                              {"databaseAccountEndpoint", json_string(endpoint(exchange))}));
+    Json replication = JSON_OBJECT_OF(arena, {"minReplicaSetSize", json_number(REPLICAS_MIN)},
+                                      {"maxReplicasetSize", json_number(REPLICAS_MAX)});
+    const JsonProperty document[] = {
+        {"id", json_string(exchange->account)},
+        {"_rid", json_string(exchange->account)},
+        {"_self", json_string_of("")},
+        {"media", json_string_of("//media/")},
+        {"addresses", json_string_of("//addresses/")},
+        {"_dbs", json_string_of("//dbs/")},
+        {"writableLocations", locations},
+        {"readableLocations", locations},
+        {"enableMultipleWriteLocations", json_boolean(false)},
+        {"continuousBackupEnabled", json_boolean(false)},
+        {"userConsistencyPolicy", JSON_OBJECT_OF(arena, {"defaultConsistencyLevel", consistency})},
+        {"userReplicationPolicy",
+         json_with(arena, replication, SLICE("asyncReplication"), json_boolean(false))},
+        {"systemReplicationPolicy", replication},
+        {"readPolicy", JSON_OBJECT_OF(arena, {"primaryReadCoefficient", json_number(1)},
+                                      {"secondaryReadCoefficient", json_number(1)})},
+        {"queryEngineConfiguration", json_string_of(query_engine_configuration)},
+    };
+    return reply_json(exchange, STATUS_OK, json_object(arena, document, COUNT_OF(document)));
+}
+
+/* Clients would retry any other status for a long time, and then hide the reason. */
+static bool refuse_direct_mode(Exchange *exchange, Error *error) {
+    (void)exchange;
+    return error_bad_request(error, "Orrery does not serve Direct mode. Choose gateway mode: "
+                                    "ConnectionMode.Gateway in .NET, gatewayMode() in Java.");
+}
+
+static const ApiRoute routes[] = {
+    {"GET", "/", LANE_LOOP, ACCESS_SIGNED_IN, read_account},
+    {"GET", "/addresses", LANE_LOOP, ACCESS_PUBLIC, refuse_direct_mode},
+};
+
+const ApiRouteTable account_routes = ROUTE_TABLE(routes);

@@ -1,0 +1,231 @@
+/* Items one at a time, in batches, and through stored procedures. */
+#include "api/nosql/batch_codec.h"
+#include "api/nosql/feed.h"
+#include "api/nosql/resources.h"
+#include "api/nosql/routes.h"
+#include "api/nosql/target.h"
+#include "api/record/shapes.h"
+#include "engine/directive.h"
+#include "engine/scripts.h"
+
+#define PRE_TRIGGERS "x-ms-documentdb-pre-trigger-include"
+#define POST_TRIGGERS "x-ms-documentdb-post-trigger-include"
+
+enum { BATCH_REQUEST_SIZE_MAX = 2 * MB };
+
+/* Absent if it is empty. */
+static Slice optional_header(const Exchange *exchange, const char *name) {
+    Slice value = exchange_header(exchange, name);
+    return value.size ? value : (Slice){0};
+}
+
+static bool read_item_name(const Exchange *exchange, ItemOperation *operation, Error *error) {
+    if (!exchange->link.by_rid || !exchange->name.size) {
+        operation->id = exchange->name;
+        return true;
+    }
+    Rid rid;
+    if (!rid_parse(exchange->name, RESOURCE_ITEM, &rid) ||
+        !rid_is_under(&rid, &exchange->container->rid))
+        return error_status(error, STATUS_NOT_FOUND, "This container has no item of _rid '%.*s'.",
+                            SLICE_ARGS(exchange->name));
+    operation->number = rid_number(&rid);
+    return true;
+}
+
+/* One of the token and the request may name the item by id, and the other by _rid. */
+static bool is_granted_item(Exchange *exchange, const ItemOperation *operation) {
+    const Grant *grant = &exchange->grant;
+    if (grant->item_by_rid == exchange->link.by_rid)
+        return slice_equal(grant->item, exchange->name);
+    ItemOperation read = {ITEM_READ, operation->key, operation->id, operation->number};
+    Call call = {.arena = exchange->arena, .consistency = CONSISTENCY_EVENTUAL, .nested = true};
+    ItemResult found;
+    Error ignored;
+    return item_run(exchange->container, &read, &call, &found, &ignored) &&
+           slice_equal(grant->item, json_text(json_get(
+                                        found.body, slice_of(grant->item_by_rid ? "_rid" : "id"))));
+}
+
+static bool read_operation(Exchange *exchange, ItemOperation *operation, Error *error) {
+    operation->if_match = optional_header(exchange, "if-match");
+    operation->if_none_match = optional_header(exchange, "if-none-match");
+    if (!target_container(exchange, error) || !target_key(exchange, &operation->key, error) ||
+        !read_item_name(exchange, operation, error))
+        return false;
+    if (exchange->grant.item.size && !is_granted_item(exchange, operation))
+        return error_status(error, STATUS_FORBIDDEN, "The resource token is for another item.");
+    return true;
+}
+
+static bool reply_item(Exchange *exchange, const ItemResult *result, bool with_body) {
+    if (result->etag.size)
+        reply_header(exchange, "etag", result->etag);
+    if (result->item_lsn)
+        reply_count(exchange, "x-ms-item-lsn", result->item_lsn);
+    return reply_json(exchange, result->status, with_body ? result->body : json_undefined());
+}
+
+static bool read_item(Exchange *exchange, Error *error) {
+    ItemOperation operation = {.verb = ITEM_READ};
+    ItemResult result = {0};
+    if (!read_operation(exchange, &operation, error) ||
+        !item_run(exchange->container, &operation, &exchange->call, &result, error))
+        return false;
+    record_operation(exchange, &operation);
+    return reply_item(exchange, &result, true);
+}
+
+static bool write_item(Exchange *exchange, ItemVerb verb, Error *error) {
+    ItemOperation operation = {.verb = verb};
+    if (!read_operation(exchange, &operation, error) ||
+        !indexing_directive_parse(optional_header(exchange, "x-ms-indexing-directive"),
+                                  &operation.indexing, error) ||
+        (verb != ITEM_DELETE && !exchange_body(exchange, &operation.body, error)))
+        return false;
+
+    const Container *container = exchange->container;
+    Slice pre = optional_header(exchange, PRE_TRIGGERS);
+    Slice post = optional_header(exchange, POST_TRIGGERS);
+    ItemResult result = {0};
+    if (!item_run_with_triggers(container, &operation, pre, post, &exchange->call, &result, error))
+        return false;
+    record_operation(exchange, &operation);
+    return reply_item(exchange, &result, !request_prefers_minimal(exchange->request));
+}
+
+static bool add_item(Exchange *exchange, Error *error) {
+    return write_item(exchange, request_is_upsert(exchange->request) ? ITEM_UPSERT : ITEM_CREATE,
+                      error);
+}
+
+static bool replace_item(Exchange *exchange, Error *error) {
+    return write_item(exchange, ITEM_REPLACE, error);
+}
+
+static bool patch_item(Exchange *exchange, Error *error) {
+    return write_item(exchange, ITEM_PATCH, error);
+}
+
+static bool delete_item(Exchange *exchange, Error *error) {
+    return write_item(exchange, ITEM_DELETE, error);
+}
+
+static bool refuse_triggers(const Exchange *exchange, const char *what, Error *error) {
+    return (!exchange_header(exchange, PRE_TRIGGERS).size &&
+            !exchange_header(exchange, POST_TRIGGERS).size) ||
+           error_bad_request(error, "Triggers run on single writes, not on %s.", what);
+}
+
+static bool read_batch(Exchange *exchange, BatchRequest *request, Batch *batch, Error *error) {
+    const HttpRequest *http = exchange->request;
+    const Container *container = target_container(exchange, error);
+    if (!container || !refuse_triggers(exchange, "a batch", error))
+        return false;
+    if (http->body.size > BATCH_REQUEST_SIZE_MAX)
+        return error_status(error, STATUS_TOO_LARGE, "The batch has %zu bytes; the limit is 2 MB.",
+                            http->body.size);
+    *request = (BatchRequest){.atomic = request_flag(http, "x-ms-cosmos-batch-atomic"),
+                              .minimal = request_prefers_minimal(http)};
+    if (!target_read_unchecked(exchange, &batch->target, error) ||
+        !batch_decode(exchange->arena, &container->definition.rules.key, http->body, request,
+                      error))
+        return false;
+
+    for (size_t i = 0; i < request->count; i++) {
+        ItemOperation *operation = &request->operations[i];
+        if (!operation->key)
+            operation->key = batch->target.key;
+        if (!target_allows(exchange, operation->key, error))
+            return false;
+    }
+    batch->operations = request->operations;
+    batch->count = request->count;
+    batch->mode = request->atomic                                             ? BATCH_ATOMIC
+                  : request_flag(http, "x-ms-cosmos-batch-continue-on-error") ? BATCH_CONTINUE
+                                                                              : BATCH_STOP_ON_ERROR;
+    return true;
+}
+
+static bool run_batch(Exchange *exchange, Error *error) {
+    BatchRequest request;
+    Batch batch;
+    if (!read_batch(exchange, &request, &batch, error))
+        return false;
+    ItemResult *results = ARENA_ARRAY(exchange->arena, ItemResult, batch.count);
+    if (!batch_run(exchange->container, &batch, &exchange->call, results, error))
+        return false;
+    for (size_t i = 0; i < batch.count; i++)
+        if (!results[i].failure)
+            record_operation(exchange, &batch.operations[i]);
+    if (request.atomic)
+        record_transaction(exchange);
+
+    Buffer body = buffer_in(exchange->arena);
+    Status status = batch_encode(&body, exchange->arena, &request, results);
+    return reply_text(exchange, status,
+                      request.hybrid_row ? "application/octet-stream" : "application/json",
+                      buffer_slice(&body));
+}
+
+static bool delete_by_key(Exchange *exchange, Error *error) {
+    const PartitionKey *key;
+    if (!target_container(exchange, error) || !target_key(exchange, &key, error) ||
+        !refuse_triggers(exchange, "a delete by partition key", error))
+        return false;
+    if (!key)
+        return error_bad_request(error, "A delete by partition key needs the header "
+                                        "x-ms-documentdb-partitionkey.");
+    if (!items_delete_by_key(exchange->container, key, &exchange->call, error))
+        return false;
+    reply_header(exchange, "x-ms-cosmos-is-partition-key-delete-pending", SLICE("true"));
+    return reply_json(exchange, STATUS_OK, json_undefined());
+}
+
+static bool run_procedure(Exchange *exchange, Error *error) {
+    ProcedureRun run = {
+        .logging = request_flag(exchange->request, "x-ms-documentdb-script-enable-logging")};
+    Resource procedure;
+    if (!target_container(exchange, error) || !target_key(exchange, &run.key, error) ||
+        !refuse_triggers(exchange, "a stored procedure", error) ||
+        !catalog_read(exchange->engine, &exchange->link, exchange->arena, &procedure, error) ||
+        !exchange_body(exchange, &run.arguments, error))
+        return false;
+    run.procedure = procedure.body;
+    if (!json_is_given(run.arguments))
+        run.arguments = json_undefined();
+    else if (run.arguments.type != JSON_ARRAY)
+        return error_bad_request(error, "A stored procedure's arguments must be a JSON array.");
+
+    bool ok = procedure_run(exchange->container, &run, &exchange->call, error);
+    if (run.logging)
+        reply_escaped(exchange, "x-ms-documentdb-script-log-results", run.log, "");
+    if (!ok)
+        return false;
+    record_transaction(exchange);
+    return reply_json(exchange, STATUS_OK, run.response);
+}
+
+static bool is_batch(const HttpRequest *request) {
+    return request_flag(request, "x-ms-cosmos-is-batch-request") && !request_is_plan(request);
+}
+
+static bool is_item(const HttpRequest *request) {
+    return !request_is_query(request) && !request_is_plan(request);
+}
+
+#define ITEM_PATH CONTAINER_PATH "/docs/{name}"
+
+static const ApiRoute routes[] = {
+    {"GET", ITEM_PATH, LANE_LOOP, ACCESS_READ_ITEMS, read_item},
+    {"POST", CONTAINER_PATH "/docs", LANE_WRITE, ACCESS_WRITE_ITEMS, run_batch, is_batch},
+    {"POST", CONTAINER_PATH "/docs", LANE_WRITE, ACCESS_WRITE_ITEMS, add_item, is_item},
+    {"PUT", ITEM_PATH, LANE_WRITE, ACCESS_WRITE_ITEMS, replace_item},
+    {"PATCH", ITEM_PATH, LANE_WRITE, ACCESS_WRITE_ITEMS, patch_item},
+    {"DELETE", ITEM_PATH, LANE_WRITE, ACCESS_WRITE_ITEMS, delete_item},
+    {"POST", CONTAINER_PATH "/sprocs/{procedure}", LANE_SLOW, ACCESS_WRITE_ITEMS, run_procedure},
+    {"POST", CONTAINER_PATH "/operations/partitionkeydelete", LANE_WRITE, ACCESS_WRITE_ITEMS,
+     delete_by_key},
+};
+
+const ApiRouteTable item_routes = ROUTE_TABLE(routes);
