@@ -11,17 +11,18 @@ typedef struct PostingsView PostingsView;
 MUST_USE Postings *postings_open(Store *store, Slice prefix, Error *error);
 
 /* The partition's one writer calls these two around each commit, with the IndexChange.edits of its
- * writes in order. Staging adds to `batch` what makes them durable; once that has committed,
- * applying shows them to later views. After a failed commit the postings are opened afresh. */
+ * writes in order. Staging adds to `batch` what makes them durable, and changes nothing else. If
+ * that is committed, applying must follow, and shows them to later views. */
 void postings_stage(Postings *postings, StoreBatch *batch, const SliceList *edits);
 void postings_apply(Postings *postings, const SliceList *edits);
 
-/* Never called during postings_apply. Views are closed before the postings are. */
+/* Takes constant time. Views are closed before the postings are. */
 MUST_USE PostingsView *postings_view_open(Postings *postings);
 void postings_view_close(PostingsView *view);
 
 /* Does one bounded step of writing out or merging, beside the writer and readers, and sets *worked
- * if there was any to do. Any thread may call it. `idle` says that writes have paused. */
+ * if there was any to do. Any thread may call it. `idle` says that writes have paused. After a
+ * failure the postings are still whole, and the next call tries again. */
 MUST_USE bool postings_maintain(Postings *postings, bool idle, bool *worked, Error *error);
 /* True when maintenance has fallen so far behind that a writer should do a step itself. */
 bool postings_is_behind(const Postings *postings);
