@@ -2,11 +2,13 @@
 #include "cli/export.h"
 #include "cli/import.h"
 #include "cli/partitions.h"
+#include "cli/query/query.h"
 #include "cli/terminal.h"
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &import_command, &export_command, &partitions_command, &split_command, &merge_command,
+    &import_command,     &export_command, &query_command,
+    &partitions_command, &split_command,  &merge_command,
 };
 
 static void print_help(FILE *stream) {

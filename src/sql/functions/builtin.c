@@ -5,7 +5,7 @@
 static const Builtin *const families[] = {
     type_functions,  search_functions,   string_functions,  array_functions,
     math_functions,  date_functions,     integer_functions, object_functions,
-    regex_functions, fulltext_functions, vector_functions,
+    regex_functions, fulltext_functions, vector_functions,  spatial_functions,
 };
 
 const Builtin *builtin_find(Slice name) {
