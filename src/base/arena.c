@@ -12,8 +12,18 @@ struct ArenaBlock {
     char bytes[];
 };
 
+/* AddressSanitizer is told what is allocated, and a gap lets it see an overrun. */
+#ifdef ORRERY_ASAN
+#include <sanitizer/asan_interface.h>
+enum { GAP_SIZE = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { GAP_SIZE = 0 };
+#endif
+
 static size_t aligned(size_t size) {
-    return (size + 7) & ~(size_t)7;
+    return (size + GAP_SIZE + 7) & ~(size_t)7;
 }
 
 static void use_block(Arena *arena, ArenaBlock *block) {
@@ -22,10 +32,11 @@ static void use_block(Arena *arena, ArenaBlock *block) {
     arena->next = block->bytes;
     arena->end = block->bytes + block->size;
     arena->reserved_bytes += block->size;
+    ASAN_POISON_MEMORY_REGION(block->bytes, block->size);
 }
 
-void *arena_alloc(Arena *arena, size_t size) {
-    size = aligned(size);
+void *arena_alloc(Arena *arena, size_t wanted) {
+    size_t size = aligned(wanted);
     if (!arena->next || size > (size_t)(arena->end - arena->next)) {
         size_t usual = MIN_OF(MAX_OF(arena->reserved_bytes, BLOCK_SIZE_MIN), BLOCK_SIZE_MAX);
         size_t block_size = MAX_OF(size, usual);
@@ -35,6 +46,7 @@ void *arena_alloc(Arena *arena, size_t size) {
     }
     void *memory = arena->next;
     arena->next += size;
+    ASAN_UNPOISON_MEMORY_REGION(memory, wanted);
     return memory;
 }
 
@@ -50,6 +62,7 @@ void *arena_grow(Arena *arena, void *old, size_t old_size, size_t new_size) {
     if (start && start + aligned(old_size) == arena->next &&
         aligned(new_size) <= (size_t)(arena->end - start)) {
         arena->next = start + aligned(new_size);
+        ASAN_UNPOISON_MEMORY_REGION(old, new_size);
         return old;
     }
     void *moved = arena_alloc(arena, new_size);

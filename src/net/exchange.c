@@ -71,7 +71,7 @@ static bool count_bytes(Connection *connection) {
     if (after == before)
         return true;
     connection->counted_bytes = after;
-    size_t total = service->request_bytes += after - before;
+    size_t total = atomic_fetch_add(&service->request_bytes, after - before) + after - before;
     return after < before || total <= service->limits.buffered_bytes_max / 2;
 }
 
