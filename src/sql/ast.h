@@ -95,9 +95,12 @@ struct Expr {
     const Builtin *builtin;
     AggregateKind aggregate;
     Select *select;
-    Slice first_path; /* Of a call: BuiltinCall.first_path. */
-    uint32_t slot;    /* Where the evaluator keeps a call's memo or an aggregate's result. */
-    uint32_t depth;   /* Of the tree from here down, subqueries included. */
+    Slice first_path;  /* Of a call: BuiltinCall.first_path. */
+    uint32_t slot;     /* Where the evaluator keeps a call's memo or an aggregate's result. */
+    bool is_group_key; /* It repeats a GROUP BY expression, whose value is in `group_slot`. */
+    uint32_t group_slot;
+    const Json *sorted; /* Of a long IN over constant scalars: the candidates, in order. */
+    uint32_t depth;     /* Of the tree from here down, subqueries included. */
 };
 
 /* One part of FROM; every one after the first is a JOIN. */
@@ -119,7 +122,7 @@ typedef struct {
 
 typedef struct {
     Expr *expr;
-    bool descending;
+    bool descending;    /* Already right for a score, which sorts the best first. */
     bool has_direction; /* ASC or DESC was written. */
 } SortColumn;
 
@@ -140,6 +143,7 @@ struct Select {
     /* Its rows come from the container's items: true of the outermost query if it has a FROM, and
      * of a subquery that is the first source of such a query. */
     bool reads_container;
+    uint32_t slot; /* Its own; one for each GROUP BY expression follows. */
     Slice text;
     Slice from_text; /* All that follows the word FROM, JOINs included, up to the next clause. */
 };
@@ -148,7 +152,7 @@ typedef struct {
     Select *select;
     Json container;    /* The definition that it was compiled for. */
     SliceList udfs;    /* The names of those that it calls. */
-    size_t slot_count; /* Of sources and aggregates. */
+    size_t slot_count; /* Of queries, sources, group keys and aggregates. */
     size_t memo_count;
 } Statement;
 
@@ -166,11 +170,22 @@ bool expr_is_path(const Expr *expr);
  * as a numeric subscript or the alias of a subquery that does not simply select a path. */
 bool expr_item_path(const Expr *expr, Arena *arena, JsonPath *path);
 
+/* Whether it reads one place in the item: as expr_item_path, but numeric subscripts may be met. */
+bool expr_maps_to_item(const Expr *expr);
+
 /* VectorDistance(...), which sorts the nearest first when no direction is written. */
 bool expr_is_vector_distance(const Expr *expr);
 
+/* Whether a score's best values are its smallest: a VectorDistance that is Euclidean. */
+bool score_is_distance(const Expr *score, Json container);
+
 /* The innermost query that reads the container: the one whose WHERE sees the items first. */
 const Select *select_innermost(const Select *select);
+
+/* The subquery that is its first source, if the container's items come through that; else NULL. */
+static inline const Select *select_feeder(const Select *select) {
+    return select->reads_container ? select->sources.items[0].select : NULL;
+}
 
 static inline bool select_is_grouped(const Select *select) {
     return select->group_by.count || select->aggregates.count;

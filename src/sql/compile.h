@@ -4,7 +4,8 @@
 
 enum {
     QUERY_SIZE_MAX = 512 * KB,
-    QUERY_DEPTH_MAX = 256,
+    QUERY_DEPTH_MAX = 512,
+    QUERY_KEYS_MAX = 64, /* Of one GROUP BY or ORDER BY. */
     QUERY_JOINS_MAX = 10,
     QUERY_UDFS_MAX = 10,
 };

@@ -10,9 +10,14 @@ typedef bool (*UdfCaller)(void *context, Slice name, const Json *arguments, size
                           Arena *arena, Json *result, Error *error);
 
 typedef struct {
+    int64_t builtin_us, udf_us;
+} FunctionTimes;
+
+typedef struct {
     const Clock *clock;
     UdfCaller call_udf; /* May be NULL if the statement has no UDFs. */
     void *udf_context;
+    FunctionTimes *times; /* If given, calls are timed into it. */
 } Environment;
 
 /* One thread's state for running one statement. */

@@ -1,0 +1,44 @@
+#include "sql/diagnostic.h"
+
+#include <stdio.h>
+
+#include "base/encoding.h"
+#include "json/build.h"
+#include "json/text.h"
+
+static double utf16_length(const char *from, const char *to) {
+    size_t units = 0;
+    for (; from < to; from++)
+        units += ((*from & 0xC0) != 0x80) + ((uint8_t)*from >= 0xF0);
+    return (double)units;
+}
+
+void diagnostic_fill(Error *error, Slice query, Slice at, DiagnosticCode code, const char *format,
+                     ...) {
+    char message[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    Arena arena = {0};
+    double start = utf16_length(query.data, at.data);
+    Json location =
+        JSON_OBJECT_OF(&arena, {"start", json_number(start)},
+                       {"end", json_number(start + utf16_length(at.data, at.data + at.size))});
+    /* The service gives this one code as a number. */
+    Json name = code == SC_ORDER_BY_EXPRESSION ? json_number(code)
+                                               : json_string(arena_printf(&arena, "SC%d", code));
+    Slice words = slice_of(message), text;
+    do {
+        words.size = utf8_valid_size(words);
+        Json fault =
+            JSON_OBJECT_OF(&arena, {"severity", json_string_of("Error")}, {"location", location},
+                           {"code", name}, {"message", json_string(words)});
+        text =
+            json_to_text(&arena, JSON_OBJECT_OF(&arena, {"errors", JSON_ARRAY_OF(&arena, fault)}));
+        words.size = words.size * 3 / 4;
+    } while (text.size >= sizeof error->message);
+    error_fill(error, STATUS_BAD_REQUEST, SUBSTATUS_NONE, "%s", text.data);
+    arena_free(&arena);
+}
