@@ -1,13 +1,15 @@
 /* The `orrery` program: finds the command and runs it. */
+#include "cli/cert.h"
 #include "cli/export.h"
 #include "cli/import.h"
 #include "cli/partitions.h"
 #include "cli/query/query.h"
+#include "cli/serve.h"
 #include "cli/terminal.h"
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &import_command,     &export_command, &query_command,
+    &serve_command, &cert_command, &import_command,     &export_command, &query_command,
     &partitions_command, &split_command,  &merge_command,
 };
 

@@ -39,20 +39,28 @@ static bool read_pem(const char *path, Arena *arena, const char **text, Error *e
     return ok;
 }
 
+bool certificate_extract(Buffer *out, const char *text) {
+    static const char begin[] = "-----BEGIN CERTIFICATE-----", end[] = "-----END CERTIFICATE-----";
+    static const char alphabet[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/= \t\r\n";
+    size_t before = out->size;
+    while ((text = strstr(text, begin))) {
+        size_t size = strlen(begin) + strspn(text + strlen(begin), alphabet);
+        if (strncmp(text + size, end, strlen(end)) == 0)
+            buffer_printf(out, "%.*s%s\n", (int)size, text, end);
+        text += size;
+    }
+    return out->size > before;
+}
+
 /* A file may hold the key beside the certificates, and this text is handed to anyone who asks. */
 static bool keep_public_part(Certificate *certificate, const char *text, Error *error) {
-    static const char begin[] = "-----BEGIN CERTIFICATE-----", end[] = "-----END CERTIFICATE-----";
     Buffer blocks = buffer_in(&certificate->arena);
-    while ((text = strstr(text, begin))) {
-        const char *after = strstr(text + strlen(begin), "-----");
-        if (!after || strncmp(after, end, strlen(end)) != 0)
-            break;
-        buffer_printf(&blocks, "%.*s%s\n", (int)(after - text), text, end);
-        text = after;
-    }
+    if (!certificate_extract(&blocks, text))
+        return error_bad_request(error, "'%s' holds no certificate in PEM form.",
+                                 certificate->path);
     certificate->public_pem = buffer_text(&blocks);
-    return blocks.size ||
-           error_bad_request(error, "'%s' holds no certificate in PEM form.", certificate->path);
+    return true;
 }
 
 /* Clients match these, and ignore the subject. */

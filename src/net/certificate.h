@@ -15,6 +15,9 @@ MUST_USE Certificate *certificate_open_generated(const char *directory, Error *e
 /* The certificate and its chain, and never the key. */
 const char *certificate_pem(const Certificate *certificate);
 
+/* Appends the certificates of a PEM text, and nothing else of it. False if it has none. */
+MUST_USE bool certificate_extract(Buffer *out, const char *text);
+
 /* Set up on first use, so that a server which speaks only HTTP never pays for it. Any thread may
  * call this. NULL, with the reason logged, if the kept file is damaged. */
 TlsContext *certificate_tls(Certificate *certificate);

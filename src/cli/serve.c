@@ -1,0 +1,123 @@
+#include "cli/serve.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "cli/cert.h"
+#include "cli/client.h"
+#include "cli/serve/node.h"
+#include "cli/terminal.h"
+
+static bool check_exposure(CommandLine *line, const ServeSettings *settings,
+                           const HttpListener *listener, Error *error) {
+    if (listener->loopback || !serve_key_is_well_known(settings))
+        return true;
+    if (!settings->account_key)
+        return command_misused(line, error,
+                               "Other machines can reach %s, so --account-key must be given: a "
+                               "secret in base64, or 'emulator' for the key that everyone knows.",
+                               settings->host);
+    log_write(LOG_WARNING,
+              "The key is the well-known one: whoever can reach this port has the data.");
+    return true;
+}
+
+static Certificate *open_certificate(Arena *arena, const ServeSettings *settings, Error *error) {
+    if (settings->cert)
+        return certificate_open(settings->cert,
+                                settings->cert_key ? settings->cert_key : settings->cert, error);
+    if (settings->cert_directory)
+        return certificate_open_generated(settings->cert_directory, error);
+    const char *usual = cert_default_directory(arena), *data = settings->store.directory;
+    Certificate *certificate = usual ? certificate_open_generated(usual, error) : NULL;
+    if (certificate)
+        return certificate;
+    /* Services and containers often run as a user who has no home. */
+    log_write(LOG_INFO, "%s The certificate is %s.", usual ? error->message : "There is no $HOME.",
+              data ? "kept with the data" : "a new one, and is not kept");
+    return certificate_open_generated(data, error);
+}
+
+static const char *url_of(Arena *arena, const char *address, uint16_t port) {
+    return arena_printf(arena, strchr(address, ':') ? "http://[%s]:%u/" : "http://%s:%u/", address,
+                        port)
+        .data;
+}
+
+/* The connection string comes last, so a script that has read it knows that the server is up. */
+static void announce(Arena *arena, const ServeSettings *settings, const HttpListener *listener) {
+    const char *url = settings->api.public_url;
+    if (!url)
+        url = url_of(arena, listener->wildcard ? "localhost" : listener->address, listener->port);
+    char *directory = settings->store.directory ? realpath(settings->store.directory, NULL) : NULL;
+    printf("Orrery " ORRERY_VERSION " is serving HTTP and HTTPS on %s, port %u.\n",
+           listener->address, listener->port);
+    terminal_line(stdout, "Data:              %s", directory ? directory : "in memory, until exit");
+    terminal_line(stdout, "Explorer:          %s_explorer/", url);
+    /* This output ends up in logs, so a secret key stays out of it. */
+    terminal_line(stdout, "Connection string: AccountEndpoint=%s;AccountKey=%s;", url,
+                  serve_key_is_well_known(settings) ? WELL_KNOWN_KEY : "<your key>");
+    fflush(stdout);
+    free(directory);
+}
+
+static sigset_t stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+/* A second signal ends the process at once, which loses nothing that was acknowledged. */
+static void await_stop(void) {
+    sigset_t signals = stop_signals();
+    int received;
+    sigwait(&signals, &received);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    log_write(LOG_INFO, "Stopping.");
+}
+
+static bool serve(Arena *arena, const ServeSettings *settings, HttpListener *listener,
+                  Error *error) {
+    /* Threads inherit this, which leaves the signals to await_stop. */
+    sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* A file that may not grow is then an error, like a full disk. */
+
+    Store *store = rocks_open(&settings->store, error);
+    Certificate *certificate = store ? open_certificate(arena, settings, error) : NULL;
+    Node node = {0};
+    bool ok = certificate && node_start(&node, settings, store, certificate, listener, error);
+    if (ok) {
+        announce(arena, settings, listener);
+        await_stop();
+    }
+    node_stop(&node);
+    certificate_close(certificate);
+    store_close(store);
+    return ok;
+}
+
+static bool run(CommandLine *line, Error *error) {
+    ServeSettings settings;
+    HttpListener listener;
+    if (!serve_settings_read(line, &settings, error) ||
+        !http_listener_open(&listener, settings.host, settings.port, error))
+        return false;
+    bool ok = check_exposure(line, &settings, &listener, error) &&
+              serve(line->arena, &settings, &listener, error);
+    http_listener_close(&listener);
+    return ok;
+}
+
+const Command serve_command = {
+    .name = "serve",
+    .summary = "Run the database, and print its connection string",
+    .details = "It stops on SIGTERM or Ctrl-C, after answering the requests that have begun.\n\n"
+               "Examples:\n"
+               "  orrery serve --data ~/orrery-data\n"
+               "  orrery serve --memory --no-throttle --port 0\n",
+    .run = run,
+};

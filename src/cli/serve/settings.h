@@ -1,0 +1,21 @@
+/* cli/serve/settings.h: what the options of `orrery serve` ask of each layer. */
+#pragma once
+#include "api/api.h"
+#include "cli/command.h"
+#include "store/rocks.h"
+
+typedef struct {
+    const char *host;
+    uint16_t port;
+    const char *account_key; /* As it was given; NULL if it was not. */
+    const char *cert, *cert_key, *cert_directory;
+    RocksOptions store;
+    EngineOptions engine; /* Without its store. */
+    ApiOptions api;       /* Without its engine and certificate. */
+    HttpLimits limits;
+} ServeSettings;
+
+/* Reads and checks the command line and the environment, and sets the log's level. */
+MUST_USE bool serve_settings_read(CommandLine *line, ServeSettings *settings, Error *error);
+
+bool serve_key_is_well_known(const ServeSettings *settings);
