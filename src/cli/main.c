@@ -9,8 +9,8 @@
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &serve_command, &cert_command, &import_command,     &export_command, &query_command,
-    &partitions_command, &split_command,  &merge_command,
+    &serve_command, &cert_command,       &import_command, &export_command,
+    &query_command, &partitions_command, &split_command,  &merge_command,
 };
 
 static void print_help(FILE *stream) {
