@@ -36,4 +36,4 @@ MUST_USE bool range_admit(const Container *container, const Range *range, Slice 
 MUST_USE View *range_read(const Container *container, const Range *range, Slice key, Call *call,
                           Error *error);
 /* Adds to the call's charge, and takes it from the range's budget. */
-void range_charge(const Container *container, const Range *range, Slice key, double ru, Call *call);
+void range_charge(const Range *range, Slice key, double ru, Call *call);

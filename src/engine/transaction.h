@@ -11,6 +11,10 @@ typedef struct Transaction Transaction;
 MUST_USE Transaction *transaction_begin(const Container *container, const PartitionKey *key,
                                         Slice only_id, Call *call, Error *error);
 
+/* The container as it was once the logical partition was had. Queries in the transaction use this
+ * one: a split may have come between, and an earlier one would miss the last writer's changes. */
+const Container *transaction_container(const Transaction *transaction);
+
 /* Charges the call. A refused operation changes nothing, and the transaction may go on. */
 MUST_USE bool transaction_apply(Transaction *transaction, const ItemOperation *operation,
                                 ItemResult *result, Error *error);

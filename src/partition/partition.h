@@ -49,6 +49,9 @@ typedef struct {
     Size logical_size;
 } Commit;
 
+/* Always false: the 403/1014 for a write of `item` that would pass `limit`. */
+bool partition_refuse_growth(Arena *arena, const Item *item, uint64_t limit, Error *error);
+
 /* Returns once each commit is durable or refused. Commits that arrive together share one sync. A
  * partition that the mover has retired refuses with 410/1002. */
 void partition_commit(Partition *partition, Commit *commits, size_t count);

@@ -37,7 +37,7 @@ static Size resized(Size size, const Commit *commit) {
     return size;
 }
 
-static bool refuse_growth(Arena *arena, const Item *item, uint64_t limit, Error *error) {
+bool partition_refuse_growth(Arena *arena, const Item *item, uint64_t limit, Error *error) {
     Slice key = json_to_text(arena, key_to_array(arena, item->key));
     return error_set(error, STATUS_FORBIDDEN, SUBSTATUS_LOGICAL_FULL,
                      "Partition key reached maximum size: the logical partition %.*s may hold at "
@@ -106,7 +106,7 @@ bool stage_commit(Stage *stage, Commit *commit, int64_t committed_s, Error *erro
         return false;
     commit->logical_size = resized(*size, commit);
     if (commit->logical_size.bytes > MAX_OF(size->bytes, commit->logical_limit))
-        return refuse_growth(stage->batch.arena, first, commit->logical_limit, error);
+        return partition_refuse_growth(stage->batch.arena, first, commit->logical_limit, error);
 
     PartitionState *state = &stage->state;
     state->logical_partitions += (commit->logical_size.items > 0) - (size->items > 0);

@@ -1,5 +1,17 @@
 #include "store/store.h"
 
+#include <pthread.h>
+
+#include "base/memory.h"
+
+struct StoreUndo {
+    Arena arena;
+    StoreBatch batch;
+};
+
+/* Taken only after a failure, so one serves every store. */
+static pthread_mutex_t undoing = PTHREAD_MUTEX_INITIALIZER;
+
 bool store_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *arena, Slice *value,
                Error *error) {
     *value = (Slice){0};
@@ -19,8 +31,45 @@ void store_drop(StoreBatch *batch, StoreSpan span) {
         LIST_PUSH(batch->arena, &batch->edits, (StoreEdit){STORE_DROP, span.start, span.end});
 }
 
+static void forget_undo(Store *store) {
+    StoreUndo *undo = store->undo;
+    store->undo = NULL;
+    if (undo)
+        arena_free(&undo->arena);
+    free(undo);
+}
+
+static bool finish_undo(Store *store, Error *error) {
+    if (!store->undo)
+        return true;
+    pthread_mutex_lock(&undoing);
+    const StoreUndo *undo = store->undo;
+    bool ok = !undo || store->methods->commit(store, &undo->batch, STORE_SYNCED, error);
+    if (ok)
+        forget_undo(store);
+    pthread_mutex_unlock(&undoing);
+    return ok;
+}
+
 bool store_commit(Store *store, const StoreBatch *batch, StoreDurability durability, Error *error) {
-    return store->methods->commit(store, batch, durability, error);
+    return finish_undo(store, error) && store->methods->commit(store, batch, durability, error);
+}
+
+bool store_commit_or_undo(Store *store, const StoreBatch *batch, const StoreBatch *undo,
+                          Error *error) {
+    if (!finish_undo(store, error))
+        return false;
+    if (store->methods->commit(store, batch, STORE_SYNCED, error))
+        return true;
+    StoreUndo *kept = NEW(StoreUndo);
+    Arena *arena = kept->batch.arena = &kept->arena;
+    LIST_EACH (edit, &undo->edits)
+        LIST_PUSH(arena, &kept->batch.edits,
+                  (StoreEdit){edit->kind, arena_copy(arena, edit->key), arena_copy(arena, edit->value)});
+    store->undo = kept;
+    Error repeated;
+    (void)finish_undo(store, &repeated);
+    return false;
 }
 
 StoreSnapshot *store_snapshot_open(Store *store) {
@@ -60,9 +109,13 @@ StoreSpan store_span_of(Arena *arena, Slice prefix) {
 
 void store_maintain(Store *store) {
     store->methods->maintain(store);
+    Error repeated;
+    (void)finish_undo(store, &repeated);
 }
 
 void store_close(Store *store) {
-    if (store)
-        store->methods->close(store);
+    if (!store)
+        return;
+    forget_undo(store);
+    store->methods->close(store);
 }

@@ -8,6 +8,7 @@ typedef struct Store Store;
 typedef struct StoreSnapshot StoreSnapshot;
 /* Used by one thread at a time. */
 typedef struct StoreScan StoreScan;
+typedef struct StoreUndo StoreUndo;
 
 /* From `start` up to, but not including, `end`. */
 typedef struct {
@@ -52,6 +53,7 @@ typedef struct {
 /* An implementation's own structs begin with these. */
 struct Store {
     const StoreMethods *methods;
+    _Atomic(StoreUndo *) undo; /* Starts out NULL, and belongs to store.c. */
 };
 struct StoreScan {
     const StoreMethods *methods;
@@ -67,6 +69,11 @@ void store_drop(StoreBatch *batch, StoreSpan span);
 /* After a failure the batch may or may not have been applied, but never in part. */
 MUST_USE bool store_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
                            Error *error);
+/* A synced commit for a caller that cannot live with that doubt. After a failure the store commits
+ * nothing else until it has committed `undo`, so only a crash can leave the batch applied, and then
+ * with nothing after it. One thread at a time. */
+MUST_USE bool store_commit_or_undo(Store *store, const StoreBatch *batch, const StoreBatch *undo,
+                                   Error *error);
 
 /* A snapshot keeps old versions from being reclaimed, so close it early. */
 MUST_USE StoreSnapshot *store_snapshot_open(Store *store);

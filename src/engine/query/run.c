@@ -183,7 +183,7 @@ static void settle_source(Run *run, RangeSource *source) {
                     : charge_query(&(QueryWork){source->access->index_lookups, work->items_loaded,
                                                 work->bytes_loaded, work->rows_returned,
                                                 work->bytes_returned});
-    range_charge(run->container, source->range, metered_key(run),
+    range_charge(source->range, metered_key(run),
                  charge_at(run->call->consistency, ru), run->call);
     Buffer id = buffer_in(run->arena);
     buffer_add_decimal(&id, source->range->id);

@@ -179,7 +179,7 @@ bool script_scope_run(ScriptScope *scope, Json script, Json job, Json *body, Err
                      JSON_OBJECT_OF(arena, {"name", json_field(script, "id")},
                                     {"source", json_field(script, "body")}, {"links", links},
                                     {"logging", json_boolean(scope->logging)}));
-    range_charge(container, route_epk(container, scope->key.epk), scope->key.encoded,
+    range_charge(route_epk(container, scope->key.epk), scope->key.encoded,
                  charge_script(), scope->call);
     bool ok = sandbox_run(&scope->sandbox, job, &(ScriptHost){serve, scope}, arena, body, error);
     sandbox_close(&scope->sandbox);

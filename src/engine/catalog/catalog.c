@@ -1,0 +1,197 @@
+#include "engine/catalog.h"
+
+#include "engine/catalog/change.h"
+#include "engine/catalog/provision.h"
+#include "engine/catalog/stamp.h"
+#include "engine/container/layout.h"
+#include "engine/definition.h"
+#include "engine/etag.h"
+#include "engine/mover/duty.h"
+#include "json/build.h"
+
+enum { DATABASES_AND_CONTAINERS_MAX = 500, PROCEDURES_MAX = 100, FUNCTIONS_MAX = 50 };
+
+static Resource resource_of(const Node *node, Arena *arena) {
+    Json notes = node->record.notes;
+    return (Resource){node_link(node, arena), json_copy(arena, node->record.body),
+                      json_is_defined(notes) ? json_copy(arena, notes) : json_empty_object()};
+}
+
+bool catalog_read(Engine *engine, const Link *link, Arena *arena, Resource *resource,
+                  Error *error) {
+    pthread_rwlock_rdlock(&engine->tree.reading);
+    const Node *node = tree_find(&engine->tree, link, error);
+    if (node)
+        *resource = resource_of(node, arena);
+    pthread_rwlock_unlock(&engine->tree.reading);
+    return node;
+}
+
+bool catalog_list(Engine *engine, const Link *parent, ResourceKind kind, Arena *arena,
+                  ResourceList *children, Error *error) {
+    *children = (ResourceList){0};
+    pthread_rwlock_rdlock(&engine->tree.reading);
+    const Node *node = tree_find_owner(&engine->tree, parent, error);
+    for (const Node *child = node ? node->children : NULL; child; child = child->next)
+        if (child->kind == kind)
+            LIST_PUSH(arena, children, resource_of(child, arena));
+    pthread_rwlock_unlock(&engine->tree.reading);
+    return node;
+}
+
+uint64_t catalog_version(Engine *engine) {
+    return engine->tree.version;
+}
+
+static size_t count_children(const Node *parent, ResourceKind kind) {
+    size_t count = 0;
+    NODE_EACH_CHILD (child, parent)
+        count += child->kind == kind;
+    return count;
+}
+
+static bool check_quota(const Node *parent, ResourceKind kind, Error *error) {
+    if (kind == RESOURCE_PROCEDURE || kind == RESOURCE_FUNCTION) {
+        size_t most = kind == RESOURCE_PROCEDURE ? PROCEDURES_MAX : FUNCTIONS_MAX;
+        return count_children(parent, kind) < most ||
+               error_status(error, STATUS_FORBIDDEN, "A container may have at most %zu %ss.", most,
+                            resource_noun(kind));
+    }
+    if (kind != RESOURCE_DATABASE && kind != RESOURCE_CONTAINER)
+        return true;
+    size_t count = 0;
+    NODE_EACH_CHILD (database, node_account(parent))
+        count += 1 + count_children(database, RESOURCE_CONTAINER);
+    return count < DATABASES_AND_CONTAINERS_MAX ||
+           error_status(error, STATUS_FORBIDDEN,
+                        "An account may have at most %d databases and containers together.",
+                        DATABASES_AND_CONTAINERS_MAX);
+}
+
+/* `self` may keep its own name. */
+static bool check_name_free(const Tree *tree, const Node *parent, ResourceKind kind, Json body,
+                            const Node *self, Error *error) {
+    Slice name = json_text(json_field(body, "id"));
+    const Node *holder = tree_child(tree, parent, kind, name);
+    return !holder || holder == self ||
+           error_status(error, STATUS_CONFLICT,
+                        "Resource with specified id or name already exists: the %s '%.*s'.",
+                        resource_noun(kind), SLICE_ARGS(name));
+}
+
+static bool plan_container(CatalogChange *change, const Node *database, uint64_t serial,
+                           const ResourceWrite *write, Record *record, Error *error) {
+    ContainerDefinition definition;
+    const KeyDefinition *key = &definition.rules.key;
+    if (!definition_parse(change->arena, record->body, &definition, error) ||
+        !provision_new(change->engine, database, RESOURCE_CONTAINER, serial, write, key->fixed,
+                       change->arena, &record->provision, error))
+        return false;
+    Provision shared = provision_decode(database->record.provision);
+    size_t count = json_is_defined(record->provision)
+                       ? throughput_ranges_at_creation(
+                             provision_decode(record->provision).throughput, false)
+                       : MAX_OF(shared.pool_count, 1);
+    Layout layout = layout_even(change->engine, key, key->fixed ? 1 : count, change->arena);
+    record->layout = layout_encode(change->arena, &layout);
+    return true;
+}
+
+static bool create(CatalogChange *change, const Link *link, ResourceKind kind,
+                   const ResourceWrite *write, Resource *created, Error *error) {
+    Node *parent = tree_find_owner(change->tree, link, error);
+    Record record = {.notes = write->notes};
+    if (!parent ||
+        !definition_check(change->arena, kind, write->body, json_undefined(), &record.body, error) ||
+        !check_name_free(change->tree, parent, kind, record.body, NULL, error) ||
+        !check_quota(parent, kind, error))
+        return false;
+    uint64_t serial = change_next_serial(change);
+    if (kind == RESOURCE_CONTAINER && !plan_container(change, parent, serial, write, &record, error))
+        return false;
+    if (kind == RESOURCE_DATABASE && !provision_new(change->engine, parent, kind, serial, write,
+                                                    false, change->arena, &record.provision, error))
+        return false;
+    record.body = stamp_resource(change->engine, parent, kind, serial, record.body, change->arena);
+    change_add(change, parent, kind, serial, &record);
+    if (!change_commit(change, error))
+        return false;
+    *created = resource_of(change->edits.items[0].node, change->arena);
+    return true;
+}
+
+bool catalog_create(Engine *engine, const Link *parent, ResourceKind kind,
+                    const ResourceWrite *write, Arena *arena, Resource *created, Error *error) {
+    CatalogChange change = change_begin(engine, arena);
+    bool ok = create(&change, parent, kind, write, created, error);
+    change_end(&change);
+    return ok;
+}
+
+static bool replace(CatalogChange *change, const Link *link, const ResourceWrite *write,
+                    Resource *replaced, Error *error) {
+    Arena *arena = change->arena;
+    Node *node = tree_find(change->tree, link, error);
+    if (!node)
+        return false;
+    Record record = node->record;
+    if (!etag_require(write->if_match, etag_of(record.body), error) ||
+        !definition_check(arena, node->kind, write->body, node->record.body, &record.body, error) ||
+        !check_name_free(change->tree, node->parent, node->kind, record.body, node, error))
+        return false;
+    if (node->kind == RESOURCE_CONTAINER) {
+        Layout layout = layout_decode(arena, record.layout);
+        LIST_EACH (range, &layout.ranges)
+            range_plan_set_built(range, json_is_defined(range->built) ? range->built : node->record.body,
+                                 record.body);
+        record.layout = layout_encode(arena, &layout);
+    }
+    record.body =
+        stamp_resource(change->engine, node->parent, node->kind, node->serial, record.body, arena);
+    change_set(change, node, &record);
+    if (!change_commit(change, error))
+        return false;
+    *replaced = resource_of(node, arena);
+    return true;
+}
+
+bool catalog_replace(Engine *engine, const Link *link, const ResourceWrite *write, Arena *arena,
+                     Resource *replaced, Error *error) {
+    CatalogChange change = change_begin(engine, arena);
+    bool ok = replace(&change, link, write, replaced, error);
+    change_end(&change);
+    if (ok && link->steps[link->depth - 1].kind == RESOURCE_CONTAINER)
+        duty_reindex_soon(engine, &replaced->link);
+    return ok;
+}
+
+bool catalog_delete(Engine *engine, const Link *link, Slice if_match, Error *error) {
+    Arena arena = {0};
+    CatalogChange change = change_begin(engine, &arena);
+    Node *node = tree_find(change.tree, link, error);
+    bool ok = node && etag_require(if_match, etag_of(node->record.body), error);
+    if (ok) {
+        change_remove(&change, node);
+        ok = change_commit(&change, error);
+    }
+    change_end(&change);
+    arena_free(&arena);
+    return ok;
+}
+
+bool catalog_note(Engine *engine, const Link *link, const char *name, Json value, Error *error) {
+    Arena arena = {0};
+    CatalogChange change = change_begin(engine, &arena);
+    Node *node = tree_find(change.tree, link, error);
+    bool ok = node;
+    if (ok) {
+        Record record = node->record;
+        record.notes = json_with(&arena, json_is_defined(record.notes) ? record.notes : json_empty_object(),
+                                 slice_of(name), value);
+        change_set(&change, node, &record);
+        ok = change_commit(&change, error);
+    }
+    change_end(&change);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,83 @@
+#include "engine/container/layout.h"
+
+#include "base/encoding.h"
+#include "engine/definition.h"
+#include "engine/state.h"
+#include "json/build.h"
+
+Layout layout_even(Engine *engine, const KeyDefinition *key, size_t count, Arena *arena) {
+    Layout layout = {.version = 1, .next_range_id = (uint32_t)count};
+    for (size_t i = 0; i < count; i++) {
+        RangePlan range = {
+            .id = (uint32_t)i,
+            .bounds = {epk_boundary(arena, key, i, count), epk_boundary(arena, key, i + 1, count)},
+            .parents = json_empty_array(),
+            .storage_id = engine->next_storage_id++,
+            .created_s = clock_unix_s(engine->options.clock)};
+        LIST_PUSH(arena, &layout.ranges, range);
+    }
+    return layout;
+}
+
+static RangePlan decode_range(Json stored) {
+    return (RangePlan){(uint32_t)json_field(stored, "id").number,
+                       {json_text(json_field(stored, "min")), json_text(json_field(stored, "max"))},
+                       json_field(stored, "parents"),
+                       (uint64_t)json_field(stored, "storage").number,
+                       json_field(stored, "built"),
+                       json_field(stored, "share").number,
+                       (int64_t)json_field(stored, "created").number};
+}
+
+static Json encode_range(Arena *arena, const RangePlan *range) {
+    return JSON_OBJECT_OF(arena, {"id", json_number(range->id)},
+                          {"min", json_string(range->bounds.min)},
+                          {"max", json_string(range->bounds.max)}, {"parents", range->parents},
+                          {"storage", json_number((double)range->storage_id)},
+                          {"built", range->built}, {"share", json_number(range->share_ru)},
+                          {"created", json_number((double)range->created_s)});
+}
+
+static Purge decode_purge(Arena *arena, Json stored) {
+    Buffer key = buffer_in(arena);
+    bool decoded = hex_decode(&key, json_text(json_field(stored, "key")));
+    assert(decoded);
+    return (Purge){buffer_slice(&key), (uint64_t)json_field(stored, "upTo").number};
+}
+
+static Json encode_purge(Arena *arena, const Purge *purge) {
+    Buffer key = buffer_in(arena);
+    hex_encode(&key, purge->key);
+    return JSON_OBJECT_OF(arena, {"key", json_string(buffer_slice(&key))},
+                          {"upTo", json_number((double)purge->number_max)});
+}
+
+Layout layout_decode(Arena *arena, Json stored) {
+    Layout layout = {(uint64_t)json_field(stored, "version").number,
+                     (uint32_t)json_field(stored, "nextId").number};
+    JSON_EACH (range, json_field(stored, "ranges"))
+        LIST_PUSH(arena, &layout.ranges, decode_range(range.value));
+    JSON_EACH (event, json_field(stored, "history"))
+        LIST_PUSH(arena, &layout.history, event.value);
+    JSON_EACH (purge, json_field(stored, "purges"))
+        LIST_PUSH(arena, &layout.purges, decode_purge(arena, purge.value));
+    return layout;
+}
+
+Json layout_encode(Arena *arena, const Layout *layout) {
+    JsonList ranges = {0}, purges = {0};
+    LIST_EACH (range, &layout->ranges)
+        LIST_PUSH(arena, &ranges, encode_range(arena, range));
+    LIST_EACH (purge, &layout->purges)
+        LIST_PUSH(arena, &purges, encode_purge(arena, purge));
+    return JSON_OBJECT_OF(
+        arena, {"version", json_number((double)layout->version)},
+        {"nextId", json_number(layout->next_range_id)},
+        {"ranges", json_array(arena, ranges.items, ranges.count)},
+        {"history", json_array(arena, layout->history.items, layout->history.count)},
+        {"purges", json_array(arena, purges.items, purges.count)});
+}
+
+void range_plan_set_built(RangePlan *range, Json built, Json current) {
+    range->built = definition_same_index(built, current) ? json_undefined() : built;
+}

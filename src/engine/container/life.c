@@ -1,0 +1,167 @@
+/* How a container's versions are made and let go. */
+#include "engine/container/life.h"
+
+#include <math.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "engine/catalog/provision.h"
+#include "json/build.h"
+
+static Life *life_begin(uint64_t serial) {
+    Life *life = NEW(Life);
+    life->references = 1;
+    life->serial = serial;
+    lock_queue_init(&life->locks);
+    pthread_mutex_init(&life->reshaping, NULL);
+    return life;
+}
+
+static void life_release(Life *life) {
+    if (--life->references)
+        return;
+    lock_queue_destroy(&life->locks);
+    pthread_mutex_destroy(&life->reshaping);
+    free(life);
+}
+
+void container_close(const Container *container) {
+    Version *version = version_of(container);
+    if (!version || --version->references)
+        return;
+    for (size_t i = 0; i < container->range_count; i++) {
+        live_range_release(version->live[i]);
+        meter_release(container->ranges[i].pool);
+    }
+    shared_definition_release(version->definition);
+    life_release(version->life);
+    arena_free(&version->arena);
+    free(version);
+}
+
+void life_end(Life *life, bool erase) {
+    if (!life)
+        return;
+    Version *last = life->current;
+    life->current = NULL;
+    life->ended = true;
+    for (size_t i = 0; last && i < last->container.range_count; i++)
+        last->live[i]->doomed = erase;
+    container_close((Container *)last);
+    life_release(life);
+}
+
+static void describe(Version *version, const Node *node) {
+    Container *container = &version->container;
+    Arena *arena = &version->arena;
+    const Layout *layout = &version->layout;
+    container->link = node_link(node, arena);
+    container->rid = node->rid;
+    container->definition = version->definition->parsed;
+    container->rid_text = json_text(json_field(container->definition.body, "_rid"));
+    container->self = json_text(json_field(container->definition.body, "_self"));
+    container->name_path = arena_printf(arena, "dbs/%.*s/colls/%.*s",
+                                        SLICE_ARGS(node_name(node->parent)), SLICE_ARGS(node_name(node)));
+    container->account = account_settings(node_account(node)->record.body);
+    container->shares_throughput = node_shares_throughput(node);
+    Provision provision =
+        provision_decode((container->shares_throughput ? node->parent : node)->record.provision);
+    container->throughput = provision.throughput;
+    version->pending_ru = provision.pending_ru;
+    container->topology_version = layout->version;
+    container->history = json_array(arena, layout->history.items, layout->history.count);
+    container->purges = layout->purges.items;
+    container->purge_count = layout->purges.count;
+}
+
+static void set_budget(const Version *version, const Node *database, size_t index, Range *range) {
+    const Container *container = &version->container;
+    size_t count = version->layout.ranges.count;
+    double share_ru = version->layout.ranges.items[index].share_ru;
+    bool burst = container->account.burst_capacity;
+    if (container->throughput.mode == THROUGHPUT_NONE) {
+        range->budget_ru = SERVERLESS_RANGE_RU;
+    } else if (container->shares_throughput) {
+        range->budget_ru = container->throughput.ru / (double)database->pool_count;
+        range->pool = meter_retain(database->pools[index * database->pool_count / count]);
+        meter_set_budget(range->pool, range->budget_ru, burst);
+    } else {
+        range->budget_ru =
+            fmin(share_ru > 0 ? share_ru : container->throughput.ru / (double)count, RANGE_RU_MAX);
+    }
+    meter_set_budget(range->meter, range->budget_ru, burst);
+}
+
+static Slice storage_key(const uint64_t *storage_id) {
+    return slice_make(storage_id, sizeof *storage_id);
+}
+
+static LiveRange *open_planned(Version *version, const RangePlan *plan, Error *error) {
+    SharedDefinition *built = json_is_defined(plan->built)
+                                  ? shared_definition_parse(plan->built, error)
+                                  : shared_definition_retain(version->definition);
+    LiveRange *live = built ? live_range_open(version->container.engine, plan->storage_id,
+                                              plan->bounds, built, version->container.name_path, NULL)
+                            : NULL;
+    shared_definition_release(built);
+    return live;
+}
+
+/* Takes what it can from `open`, which is left with the ranges that the version does not list. */
+static bool list_ranges(Version *version, const Node *database, Map *open, Error *error) {
+    Container *container = &version->container;
+    Range *ranges = ARENA_ARRAY(&version->arena, Range, version->layout.ranges.count);
+    version->live = ARENA_ARRAY(&version->arena, LiveRange *, version->layout.ranges.count);
+    container->ranges = ranges;
+    LIST_EACH (plan, &version->layout.ranges) {
+        MapEntry *known = map_find(open, storage_key(&plan->storage_id));
+        LiveRange *live = known ? live_range_retain(known->value) : open_planned(version, plan, error);
+        if (!live)
+            return false;
+        if (known)
+            known->value = NULL;
+        size_t index = container->range_count++;
+        version->live[index] = live;
+        ranges[index] = (Range){plan->id,           plan->bounds, plan->parents, live->partition,
+                                &live->built->parsed, live->meter,  .watch = live->watch};
+        set_budget(version, database, index, &ranges[index]);
+    }
+    return true;
+}
+
+static void note_open(Map *open, Arena *arena, LiveRange *const *ranges, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        map_entry(open, arena, storage_key(&ranges[i]->storage_id))->value = ranges[i];
+}
+
+bool life_refresh(Engine *engine, Node *node, LiveRange *const *adopted, size_t adopted_count,
+                  Error *error) {
+    Life *life = node->life = node->life ? node->life : life_begin(node->serial);
+    Version *old = life->current, *version = NEW(Version);
+    version->references = 1;
+    version->container.engine = engine;
+    version->life = life;
+    life->references++;
+    version->layout = layout_decode(&version->arena, json_copy(&version->arena, node->record.layout));
+    version->definition = old && json_equal(old->definition->parsed.body, node->record.body)
+                              ? shared_definition_retain(old->definition)
+                              : shared_definition_parse(node->record.body, error);
+
+    Arena scratch = {0};
+    Map open = {0};
+    note_open(&open, &scratch, adopted, adopted_count);
+    if (old)
+        note_open(&open, &scratch, old->live, old->container.range_count);
+    if (version->definition)
+        describe(version, node);
+    bool ok = version->definition && list_ranges(version, node->parent, &open, error);
+    if (ok) {
+        LIST_EACH (entry, &open.entries)
+            if (entry->value)
+                ((LiveRange *)entry->value)->doomed = true;
+        life->current = version;
+    }
+    container_close((Container *)(ok ? old : version));
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,55 @@
+/* engine/container/life.h: a container from its creation to its deletion. Each change to the
+ * catalog gives it a new version; requests keep the one that they opened. */
+#pragma once
+#include "engine/container/layout.h"
+#include "engine/container/live_range.h"
+#include "engine/write/locks.h"
+
+typedef struct {
+    Container container; /* First, so that a pointer to it is one to the whole. */
+    atomic_size_t references;
+    Arena arena;
+    Life *life;
+    SharedDefinition *definition;
+    Layout layout;
+    LiveRange **live;  /* One for each range. */
+    double pending_ru; /* A raise, its own or its database's, that is waiting for splits. */
+} Version;
+
+struct Life {
+    atomic_size_t references;
+    uint64_t serial;
+    Version *current; /* Under the catalog's locks. NULL once it is deleted. */
+    atomic_bool ended;
+
+    LockQueue locks;
+    atomic_uint_fast64_t last_number; /* Of its items; 0 until it has been looked up. */
+    atomic_int_fast64_t held_until_us; /* Writes are turned away until then, on the steady clock. */
+
+    pthread_mutex_t reshaping;   /* Held to move its ranges, or to trim their logs. */
+    atomic_int reindexed_percent; /* Of the range that is being reindexed. */
+};
+
+static inline Version *version_of(const Container *container) {
+    return (Version *)container;
+}
+
+/* With the catalog locked for writing: brings the node's container up to date with its record. */
+MUST_USE bool life_refresh(Engine *engine, Node *node, LiveRange *const *adopted,
+                           size_t adopted_count, Error *error);
+/* Likewise. With `erase`, its data goes once the last request has finished. Accepts NULL. */
+void life_end(Life *life, bool erase);
+
+const Container *container_retain(const Container *container);
+/* The same container as it is now. NULL if it has been deleted. */
+MUST_USE const Container *container_latest(const Container *container, Error *error);
+/* For the holder of the catalog's change lock. NULL if it has been deleted. */
+MUST_USE Node *container_node(const Container *container, Error *error);
+
+typedef LIST(const Container *) ContainerList;
+
+/* Opens every container of every account. */
+ContainerList containers_open_all(Engine *engine, Arena *arena);
+void containers_close(const ContainerList *containers);
+/* Adds up its ranges. */
+MUST_USE bool container_size(const Container *container, Size *size, Error *error);

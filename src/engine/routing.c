@@ -1,0 +1,125 @@
+#include "engine/routing.h"
+
+#include "engine/charge.h"
+
+const Range *route_epk(const Container *container, Slice epk) {
+    size_t low = 0, high = container->range_count - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (slice_compare(epk, container->ranges[middle].bounds.max) < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return &container->ranges[low];
+}
+
+const Range *route_range_id(const Container *container, uint32_t id) {
+    for (size_t i = 0; i < container->range_count; i++)
+        if (container->ranges[i].id == id)
+            return &container->ranges[i];
+    return NULL;
+}
+
+static const Range *named_range(const Container *container, const Target *target, Error *error) {
+    const Range *range = route_range_id(container, target->range_id);
+    if (range && (!target->has_bounds || epk_range_covers(range->bounds, target->bounds)))
+        return range;
+    error_fill(error, STATUS_GONE, SUBSTATUS_RANGE_GONE,
+               "The partition key range %u %s. Read the container's ranges again.", target->range_id,
+               range ? "does not hold all of the requested keys" : "is gone");
+    return NULL;
+}
+
+bool route_target(const Container *container, const Target *target, Arena *arena, RouteList *routes,
+                  Error *error) {
+    Scope scope = {target->has_bounds ? target->bounds : EPK_RANGE_ALL};
+    if (target->key && target->key->count) {
+        scope.key = target->key->encoded;
+        scope.range = epk_range_intersect(
+            scope.range, key_range(arena, &container->definition.rules.key, target->key));
+    }
+    const Range *range = target->has_range_id ? named_range(container, target, error)
+                                              : route_epk(container, scope.range.min);
+    if (!range)
+        return false;
+    *routes = (RouteList){0};
+    do {
+        Scope part = {epk_range_intersect(scope.range, range->bounds), scope.key};
+        LIST_PUSH(arena, routes, (Route){range, part});
+    } while (!target->has_range_id && ++range < container->ranges + container->range_count &&
+             slice_compare(range->bounds.min, scope.range.max) < 0);
+    return true;
+}
+
+bool range_admit(const Container *container, const Range *range, Slice key, Call *call,
+                 Error *error) {
+    if (call->nested || !engine_options(container->engine)->throttle)
+        return true;
+    uint32_t wait_ms = meter_wait_ms(range->pool ? range->pool : range->meter);
+    if (!wait_ms)
+        return true;
+    meter_count_throttled(range->meter);
+    key_watch_throttled(range->watch, key);
+    error_fill(error, STATUS_THROTTLED, SUBSTATUS_BUDGET_SPENT,
+               "Request rate is large: physical partition %u of %.*s has spent its %.0f RU/s%s. "
+               "Nothing was changed. Retry in %u ms.",
+               range->id, SLICE_ARGS(container->name_path), range->budget_ru,
+               range->pool ? ", which the database's containers share" : "", wait_ms);
+    error->retry_after_ms = wait_ms;
+    return false;
+}
+
+static bool descends_from(const Range *range, int64_t id) {
+    JSON_EACH (parent, range->parents)
+        if (parent.value.number == (double)id)
+            return true;
+    return range->id == id;
+}
+
+/* Each entry is <range>:<version>#<LSN>, perhaps with regions' LSNs after it, or <range>:<LSN>. */
+static bool check_session(const Range *range, uint64_t lsn, Slice token, Error *error) {
+    while (token.size) {
+        Slice entry = slice_trim(slice_cut(&token, ',')), rest = entry;
+        int64_t id, wanted;
+        bool formed = slice_to_int(slice_cut(&rest, ':'), &id) &&
+                      slice_to_int(slice_cut(&rest, '#'), &wanted) &&
+                      (!rest.size || slice_to_int(slice_cut(&rest, '#'), &wanted));
+        if (!formed)
+            return error_bad_request(error, "The session token provided '%.*s' is invalid.",
+                                     SLICE_ARGS(entry));
+        if (wanted > (int64_t)lsn && descends_from(range, id))
+            return error_set(error, STATUS_NOT_FOUND, SUBSTATUS_SESSION_NOT_REACHED,
+                             "The read session is not available for the input session token: it "
+                             "is at %lld, and range %u at %llu.",
+                             (long long)wanted, range->id, (unsigned long long)lsn);
+    }
+    return true;
+}
+
+View *range_read(const Container *container, const Range *range, Slice key, Call *call,
+                 Error *error) {
+    View *view = range_admit(container, range, key, call, error)
+                     ? partition_view(range->partition, error)
+                     : NULL;
+    if (!view)
+        return NULL;
+    call->routed = true;
+    call->range_id = range->id;
+    call->lsn = view_state(view)->lsn;
+    if (call->consistency != CONSISTENCY_SESSION ||
+        check_session(range, call->lsn, call->session_token, error))
+        return view;
+    view_close(view);
+    return NULL;
+}
+
+void range_charge(const Range *range, Slice key, double ru,
+                  Call *call) {
+    ru = charge_rounded(ru);
+    call->charge += ru;
+    meter_charge(range->meter, ru);
+    if (range->pool)
+        meter_charge(range->pool, ru);
+    key_watch_charged(range->watch, key, ru);
+}

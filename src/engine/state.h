@@ -1,0 +1,18 @@
+/* engine/state.h: the inside of an Engine, for the files of this layer.
+ * Locks are taken in this order: a container's reshaping, its item locks, the catalog's changing,
+ * a partition's hold, the catalog's reading. */
+#pragma once
+#include "engine/background/worker.h"
+#include "engine/catalog/tree.h"
+
+typedef struct LiveRange LiveRange;
+
+struct Engine {
+    EngineOptions options;
+    Tree tree;
+    atomic_uint_fast64_t next_storage_id;
+    /* Ranges that nothing refers to any more. Closing one may be slow, so upkeep does it. */
+    _Atomic(LiveRange *) released;
+    atomic_bool interrupted;
+    Worker *upkeep, *mover; /* NULL under manual maintenance. */
+};
