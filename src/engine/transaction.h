@@ -6,10 +6,9 @@
 
 typedef struct Transaction Transaction;
 
-/* Admits the call, then waits for the logical partition. If `only_id` is given the transaction may
- * touch no other item, and writers of other items need not wait for it. NULL on failure. */
+/* Admits the call, then waits for the logical partition. NULL on failure. */
 MUST_USE Transaction *transaction_begin(const Container *container, const PartitionKey *key,
-                                        Slice only_id, Call *call, Error *error);
+                                        Call *call, Error *error);
 
 /* The container as it was once the logical partition was had. Queries in the transaction use this
  * one: a split may have come between, and an earlier one would miss the last writer's changes. */

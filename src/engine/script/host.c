@@ -166,7 +166,9 @@ bool script_scope_begin(ScriptScope *scope, const Container *container, const Pa
     else if (!key_of_item(call->arena, definition, json_empty_object(), &scope->key, error))
         return false;
     /* The lock comes before the worker, so that a busy key cannot tie up the pool. */
-    scope->transaction = transaction_begin(container, &scope->key, (Slice){0}, call, error);
+    scope->transaction = transaction_begin(container, &scope->key, call, error);
+    if (scope->transaction)
+        scope->container = transaction_container(scope->transaction);
     return scope->transaction != NULL;
 }
 

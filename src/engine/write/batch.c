@@ -1,0 +1,170 @@
+/* Many operations in one request: as one transaction, or in bulk. */
+#include "engine/transaction.h"
+#include "engine/write/compose.h"
+#include "engine/write/operation.h"
+#include "engine/write/writer.h"
+
+enum { RESULTS_SIZE_MAX = 4 * MB };
+
+static void fail(ItemResult *result, const Error *error, Arena *arena) {
+    Error *kept = arena_alloc(arena, sizeof *kept);
+    *kept = *error;
+    *result = (ItemResult){error->status, .charge = result->charge, .failure = kept};
+}
+
+/* Every result from `first` on that has not failed itself. */
+static void fail_dependents(const Batch *batch, size_t first, ItemResult *results, Arena *arena) {
+    Error error;
+    error_fill(&error, STATUS_FAILED_DEPENDENCY, SUBSTATUS_NONE,
+               "Another operation of the batch failed.");
+    for (size_t i = first; i < batch->count; i++)
+        if (!results[i].failure)
+            fail(&results[i], &error, arena);
+}
+
+static bool check_room(size_t results_size, Error *error) {
+    return results_size <= RESULTS_SIZE_MAX ||
+           error_set(error, STATUS_TOO_LARGE, SUBSTATUS_RESPONSE_TOO_LARGE,
+                     "The batch's results would be over 4 MB. Send fewer operations at once.");
+}
+
+static bool run_atomic(const Container *container, const Batch *batch, Call *call,
+                       ItemResult *results, Error *error) {
+    Transaction *transaction = transaction_begin(container, batch->target.key, call, error);
+    if (!transaction)
+        return false;
+    size_t size = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (transaction_apply(transaction, &batch->operations[i], &results[i], error) &&
+            check_room(size += results[i].body.size, error))
+            continue;
+        transaction_abandon(transaction);
+        fail(&results[i], error, call->arena);
+        fail_dependents(batch, 0, results, call->arena);
+        return error->status < STATUS_INTERNAL;
+    }
+    return transaction_commit(transaction, error);
+}
+
+typedef struct {
+    PartitionKey key;
+    Claim claim;
+    Draft draft;
+} Step;
+
+typedef struct {
+    const Batch *batch;
+    ItemResult *results;
+    Call *call;
+    Writer writer;
+    Step *steps;
+    size_t flushed;   /* The steps before this one are committed, or have failed. */
+    size_t size;      /* Of the results so far. */
+    bool any_admitted;
+} Bulk;
+
+static void flush(Bulk *bulk, size_t end) {
+    Arena *arena = bulk->call->arena;
+    LIST(Draft *) drafts = {0};
+    for (size_t i = bulk->flushed; i < end; i++)
+        if (!bulk->results[i].failure)
+            LIST_PUSH(arena, &drafts, &bulk->steps[i].draft);
+    writer_commit(&bulk->writer, drafts.items, drafts.count);
+    for (; bulk->flushed < end; bulk->flushed++) {
+        const Commit *commit = &bulk->steps[bulk->flushed].draft.commit;
+        if (commit->refused)
+            fail(&bulk->results[bulk->flushed], commit->error, arena);
+    }
+}
+
+static bool depends_on_unflushed(const Bulk *bulk, size_t index) {
+    for (size_t i = bulk->flushed; i < index; i++)
+        if (claims_overlap(bulk->steps[i].claim, bulk->steps[index].claim))
+            return true;
+    return false;
+}
+
+static bool draft_step(Bulk *bulk, size_t index, Error *error) {
+    Step *step = &bulk->steps[index];
+    const Container *container = bulk->writer.container;
+    if (!check_room(bulk->size, error) ||
+        !range_admit(container, route_epk(container, step->key.epk), step->key.encoded, bulk->call,
+                     error))
+        return false;
+    bulk->any_admitted = true;
+    if (!draft_open(&step->draft, container, &step->key, bulk->call, error))
+        return false;
+    bool ok = operation_apply(&step->draft, &bulk->batch->operations[index], &bulk->results[index],
+                              error);
+    if (!ok)
+        draft_close(&step->draft);
+    bulk->size += bulk->results[index].body.size;
+    return ok;
+}
+
+/* Operations that do not touch the same item share a sync. */
+static bool run_steps(Bulk *bulk, Error *error) {
+    const Batch *batch = bulk->batch;
+    bool stops = batch->mode == BATCH_STOP_ON_ERROR;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (depends_on_unflushed(bulk, i))
+            flush(bulk, i);
+        if (!bulk->results[i].failure && !draft_step(bulk, i, error)) {
+            if (!bulk->any_admitted && batch->target.has_range_id)
+                return false;
+            fail(&bulk->results[i], error, bulk->call->arena);
+        }
+        if (stops)
+            flush(bulk, i + 1);
+        if (stops && bulk->results[i].failure)
+            fail_dependents(batch, i, bulk->results, bulk->call->arena);
+    }
+    flush(bulk, batch->count);
+    return true;
+}
+
+static bool place_step(const Container *container, const Bulk *bulk, const Range *named,
+                       size_t index, Error *error) {
+    const ItemOperation *operation = &bulk->batch->operations[index];
+    Step *step = &bulk->steps[index];
+    if (!key_named(container, operation->key, bulk->call->arena, &step->key, error))
+        return false;
+    step->claim = operation_claim(container, &step->key, operation);
+    return !named || epk_range_holds(named->bounds, step->key.epk) ||
+           error_set(error, STATUS_GONE, SUBSTATUS_RANGE_GONE,
+                     "The operation's partition key does not lie in the range %u.", named->id);
+}
+
+static bool run_bulk(const Container *container, const Batch *batch, const Range *named, Call *call,
+                     ItemResult *results, Error *error) {
+    Bulk bulk = {batch, results, call, .steps = ARENA_ARRAY(call->arena, Step, batch->count)};
+    Claim *claims = ARENA_ARRAY(call->arena, Claim, batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!place_step(container, &bulk, named, i, error))
+            fail(&results[i], error, call->arena);
+        claims[i] = bulk.steps[i].claim;
+    }
+    if (!writer_begin(&bulk.writer, container, claims, batch->count, call->arena, error))
+        return false;
+    bool ok = run_steps(&bulk, error);
+    writer_end(&bulk.writer);
+    return ok;
+}
+
+bool batch_run(const Container *container, const Batch *batch, Call *call, ItemResult *results,
+               Error *error) {
+    if (batch->count == 0)
+        return error_bad_request(error, "Batch request has no operations.");
+    if (batch->count > BATCH_OPERATIONS_MAX)
+        return error_bad_request(error,
+                                 "Batch request has more operations than what is supported: it has "
+                                 "%zu, and the limit is %d.",
+                                 batch->count, BATCH_OPERATIONS_MAX);
+    memset(results, 0, batch->count * sizeof *results);
+    RouteList routes;
+    if (!route_target(container, &batch->target, call->arena, &routes, error))
+        return false;
+    const Range *named = batch->target.has_range_id ? routes.items[0].range : NULL;
+    return batch->mode == BATCH_ATOMIC ? run_atomic(container, batch, call, results, error)
+                                       : run_bulk(container, batch, named, call, results, error);
+}

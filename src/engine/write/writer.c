@@ -1,0 +1,109 @@
+#include "engine/write/writer.h"
+
+enum { HELD_RETRY_MS = 50 };
+
+/* A request that came for the container by a name that it has since lost must look again. */
+static bool check_open_to_writes(const Container *opened, const Container *latest, Error *error) {
+    int64_t until_us = version_of(latest)->life->held_until_us;
+    bool held = until_us && clock_steady_us(latest->engine->options.clock) < until_us;
+    if (!held && (opened == latest || slice_equal(opened->name_path, latest->name_path)))
+        return true;
+    error_fill(error, STATUS_THROTTLED, SUBSTATUS_BUDGET_SPENT,
+               "Writes to %.*s are held while its partition key is changed. Nothing was changed.",
+               SLICE_ARGS(opened->name_path));
+    error->retry_after_ms = HELD_RETRY_MS;
+    return false;
+}
+
+bool writer_begin(Writer *writer, const Container *opened, Claim *claims, size_t count,
+                  Arena *arena, Error *error) {
+    LockQueue *locks = &version_of(opened)->life->locks;
+    *writer = (Writer){.arena = arena};
+    lock_acquire(locks, &writer->lock, claims, count);
+    /* Only now: the last holder of the locks may have written to a range newer than `opened`. */
+    writer->container = container_latest(opened, error);
+    if (writer->container && check_open_to_writes(opened, writer->container, error))
+        return true;
+    container_close(writer->container);
+    lock_release(locks, &writer->lock);
+    return false;
+}
+
+void writer_end(Writer *writer) {
+    lock_release(&version_of(writer->container)->life->locks, &writer->lock);
+    containers_close(&writer->outdated);
+    container_close(writer->container);
+}
+
+typedef LIST(Draft *) DraftList;
+
+static void note_commit(Draft *draft, const Range *range) {
+    key_watch_sized(range->watch, draft->key.encoded, draft->commit.logical_size, draft->commit.lsn);
+    draft->call->range_id = range->id;
+    draft->call->lsn = draft->commit.lsn;
+}
+
+/* Takes out of `waiting` the drafts that share the first one's range, and commits them. Those that
+ * find the range retired go to `overtaken`. */
+static void commit_range(Writer *writer, DraftList *waiting, DraftList *overtaken) {
+    const Range *range = route_epk(writer->container, waiting->items[0]->key.epk);
+    Commit *commits = ARENA_ARRAY(writer->arena, Commit, waiting->count);
+    DraftList sent = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < waiting->count; i++) {
+        Draft *draft = waiting->items[i];
+        if (!epk_range_holds(range->bounds, draft->key.epk)) {
+            waiting->items[kept++] = draft;
+            continue;
+        }
+        draft_prepare(draft, &range->built->rules, arena_alloc(writer->arena, sizeof(Error)));
+        commits[sent.count] = draft->commit;
+        if (draft->commit.count)
+            LIST_PUSH(writer->arena, &sent, draft);
+    }
+    waiting->count = kept;
+    if (sent.count)
+        partition_commit(range->partition, commits, sent.count);
+    for (size_t i = 0; i < sent.count; i++) {
+        sent.items[i]->commit = commits[i];
+        if (!commits[i].refused)
+            note_commit(sent.items[i], range);
+        else if (commits[i].error->status == STATUS_GONE)
+            LIST_PUSH(writer->arena, overtaken, sent.items[i]);
+    }
+}
+
+static bool catch_up(Writer *writer, const DraftList *overtaken) {
+    Error error;
+    const Container *latest = container_latest(writer->container, &error);
+    if (!latest) {
+        LIST_EACH (draft, overtaken)
+            *(*draft)->commit.error = error;
+        return false;
+    }
+    LIST_PUSH(writer->arena, &writer->outdated, writer->container);
+    writer->container = latest;
+    return true;
+}
+
+void writer_commit(Writer *writer, Draft *const *drafts, size_t count) {
+    DraftList waiting = {0};
+    for (size_t i = 0; i < count; i++) {
+        draft_close(drafts[i]);
+        LIST_PUSH(writer->arena, &waiting, drafts[i]);
+    }
+    while (waiting.count) {
+        DraftList overtaken = {0};
+        while (waiting.count)
+            commit_range(writer, &waiting, &overtaken);
+        if (overtaken.count && catch_up(writer, &overtaken))
+            waiting = overtaken;
+    }
+}
+
+bool writer_commit_one(Writer *writer, Draft *draft, Error *error) {
+    writer_commit(writer, &draft, 1);
+    if (draft->commit.refused)
+        *error = *draft->commit.error;
+    return !draft->commit.refused;
+}
