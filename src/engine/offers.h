@@ -1,6 +1,6 @@
 /* engine/offers.h: the throughput of a database or container, in the wire shape of an offer. */
 #pragma once
-#include "engine/catalog.h"
+#include "engine/container.h"
 
 typedef struct {
     Link owner;
@@ -29,3 +29,7 @@ MUST_USE bool offer_replace(Engine *engine, Slice account, Slice rid, const Offe
 /* Gives ranges their own RU/s. `shares` is {"<range id>": RU/s}; ranges left out keep what they
  * have, and the total becomes the sum. Undefined goes back to equal shares. */
 MUST_USE bool offer_redistribute(Engine *engine, const Link *container, Json shares, Error *error);
+
+/* The mover's part: puts a pending raise in force once its splits are done, and lets an autoscale
+ * maximum follow the data. Sets *worked if it changed anything. */
+MUST_USE bool offer_settle(const Container *container, bool *worked, Error *error);

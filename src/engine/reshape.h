@@ -1,4 +1,4 @@
-/* engine/reshape.h: splits and merges on demand. Reads and writes go on meanwhile. */
+/* engine/reshape.h: splits, merges and exchanges of names, on demand. Reads and writes go on meanwhile. */
 #pragma once
 #include "engine/catalog.h"
 
@@ -11,3 +11,13 @@ MUST_USE bool reshape_split(Engine *engine, const Link *container, int64_t range
                             Json *event, Error *error);
 MUST_USE bool reshape_merge(Engine *engine, const Link *container, int64_t range_id, Arena *arena,
                             Json *event, Error *error);
+
+/* Turns writes away with a 429 until the hold is released or `lease_ms` have passed, and returns
+ * once those in progress are durable. Reads go on. `token` names the hold in the next two. */
+MUST_USE bool reshape_hold(Engine *engine, const Link *container, uint32_t lease_ms, int64_t *token,
+                           Error *error);
+MUST_USE bool reshape_release(Engine *engine, const Link *container, int64_t token, Error *error);
+/* In one commit, gives a held container's name to its sibling `successor`, and renames it to
+ * `keep_as`. That ends the hold. A hold that has lapsed is a 412. */
+MUST_USE bool reshape_swap(Engine *engine, const Link *container, int64_t token, Slice successor,
+                           Slice keep_as, Error *error);

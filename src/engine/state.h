@@ -15,4 +15,6 @@ struct Engine {
     _Atomic(LiveRange *) released;
     atomic_bool interrupted;
     Worker *upkeep, *mover; /* NULL under manual maintenance. */
+    int64_t store_due_us;   /* When upkeep next lets the store tidy up. */
+    atomic_int_fast64_t quiet_until_us; /* Background failures are not logged before then. */
 };

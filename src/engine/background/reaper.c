@@ -1,0 +1,126 @@
+#include "engine/background/reaper.h"
+
+#include "engine/catalog/change.h"
+#include "engine/write/compose.h"
+#include "engine/write/writer.h"
+#include "partition/search.h"
+
+enum { REAPED_AT_ONCE = 256, REAPED_BYTES_AT_ONCE = 8 * MB };
+
+typedef struct {
+    uint64_t number;
+    PartitionKey key;
+    Draft draft;
+} Victim;
+
+typedef struct {
+    Arena *arena;
+    LIST(Victim) victims;
+    LIST(Claim) claims;
+} Harvest;
+
+static bool mark(Harvest *harvest, View *view, const NumberList *numbers, Error *error) {
+    Arena *arena = harvest->arena;
+    for (size_t i = 0; i < numbers->count && arena->reserved_bytes < REAPED_BYTES_AT_ONCE; i++) {
+        Item *item;
+        if (!view_item(view, numbers->items[i], arena, &item, error))
+            return false;
+        if (!item)
+            continue;
+        LIST_PUSH(arena, &harvest->victims,
+                  (Victim){item->number, {.encoded = item->key, .epk = item->epk}});
+        LIST_PUSH(arena, &harvest->claims, claim_make(item->key, item_id(item)));
+    }
+    return true;
+}
+
+/* A draft removes whatever it looks for and finds hidden, which settles any race with a writer. */
+static bool remove_marked(const Container *container, Harvest *harvest, Error *error) {
+    Call call = {.arena = harvest->arena};
+    Writer writer;
+    if (!writer_begin(&writer, container, harvest->claims.items, harvest->claims.count, call.arena,
+                      error))
+        return false;
+    LIST(Draft *) drafts = {0};
+    bool ok = true;
+    LIST_EACH (victim, &harvest->victims) {
+        Slot *alive;
+        if (!(ok = ok && draft_open(&victim->draft, writer.container, &victim->key, &call, error)))
+            break;
+        LIST_PUSH(call.arena, &drafts, &victim->draft);
+        ok = draft_find_number(&victim->draft, victim->number, &alive, error);
+    }
+    writer_commit(&writer, drafts.items, drafts.count);
+    writer_end(&writer);
+    LIST_EACH (draft, &drafts)
+        if ((*draft)->commit.refused) {
+            *error = *(*draft)->commit.error;
+            return false;
+        }
+    return ok;
+}
+
+/* With no `purge`, it reaps what has expired. */
+static bool reap_range(const Container *container, const Range *range, const Purge *purge,
+                       bool *found, Error *error) {
+    View *view = partition_view(range->partition, error);
+    if (!view)
+        return false;
+    Arena arena = {0};
+    Harvest harvest = {&arena};
+    Visibility visibility = container_visibility(container);
+    NumberList numbers = {0};
+    bool ok = (purge ? view_purged(view, purge, REAPED_AT_ONCE, &arena, &numbers, error)
+                     : search_expired(view, &visibility, REAPED_AT_ONCE, &arena, &numbers, error)) &&
+              mark(&harvest, view, &numbers, error);
+    view_close(view);
+    ok = ok && (!harvest.victims.count || remove_marked(container, &harvest, error));
+    *found |= ok && harvest.victims.count;
+    arena_free(&arena);
+    return ok;
+}
+
+static bool forget_purge(CatalogChange *change, const Container *container, const Purge *done,
+                         Error *error) {
+    Node *node = container_node(container, error);
+    if (!node)
+        return false;
+    Record record = node->record;
+    Layout layout = layout_decode(change->arena, record.layout);
+    size_t kept = 0;
+    LIST_EACH (purge, &layout.purges)
+        if (!slice_equal(purge->key, done->key) || purge->number_max > done->number_max)
+            layout.purges.items[kept++] = *purge;
+    layout.purges.count = kept;
+    record.layout = layout_encode(change->arena, &layout);
+    change_set(change, node, &record);
+    return change_commit(change, error);
+}
+
+static bool carry_out(const Container *container, const Purge *purge, Arena *arena, Error *error) {
+    PartitionKey key;
+    bool found = false;
+    if (!key_of_array(arena, &container->definition.rules.key, key_to_array(arena, purge->key), &key,
+                      error) ||
+        !reap_range(container, route_epk(container, key.epk), purge, &found, error))
+        return false;
+    if (found)
+        return true;
+    CatalogChange change = change_begin(container->engine, arena);
+    bool ok = forget_purge(&change, container, purge, error);
+    change_end(&change);
+    return ok;
+}
+
+bool reap(const Container *container, bool *worked, Error *error) {
+    Arena arena = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < container->purge_count; i++)
+        *worked |= ok = carry_out(container, &container->purges[i], &arena, error);
+    arena_free(&arena);
+    if (container->definition.default_ttl_s == TTL_OFF)
+        return ok;
+    for (size_t i = 0; ok && i < container->range_count; i++)
+        ok = reap_range(container, &container->ranges[i], NULL, worked, error);
+    return ok;
+}
