@@ -3,6 +3,8 @@
 #include "partition/search.h"
 #include "sql/ast.h"
 
+typedef LIST(JsonPath) JsonPathList;
+
 typedef struct {
     /* For SearchSpec. The filter passes every item that can give a row, and perhaps others. */
     const Filter *filter;
@@ -16,8 +18,7 @@ typedef struct {
     size_t index_lookups; /* For QueryWork. */
 
     /* For index metrics: paths that the index served, and those that it would have if it could. */
-    LIST(JsonPath) utilized, potential;
-    IndexColumns potential_composite;
+    JsonPathList utilized, potential;
 } Access;
 
 /* `current` is the container's policy and `built` the one that the partition's index was built

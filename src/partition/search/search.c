@@ -1,0 +1,117 @@
+/* Searches in the order of item numbers, and what all searches share. */
+#include "base/memory.h"
+#include "partition/search/state.h"
+
+Search *search_open(View *view, const SearchSpec *spec) {
+    Search *search = NEW(Search);
+    search->spec = *spec;
+    index_begin(&search->index, view, &search->arena);
+    return search;
+}
+
+void search_close(Search *search) {
+    if (!search)
+        return;
+    if (search->scan)
+        item_scan_close(search->scan, NULL);
+    ordering_close(search->ordering);
+    index_end(&search->index);
+    arena_free(&search->item_arena);
+    arena_free(&search->arena);
+    free(search);
+}
+
+SearchWork search_work(const Search *search) {
+    return (SearchWork){search->index.reader.postings_read, search->items_read};
+}
+
+uint64_t search_items_to_look_at(const Search *search, const Probe *probe) {
+    uint64_t items = search->index.items, wanted = search->spec.wanted;
+    return wanted && wanted < probe->estimate
+               ? (uint64_t)((double)items * (double)wanted / (double)MIN_OF(probe->estimate, items + 1))
+               : items;
+}
+
+bool search_load(Search *search, uint64_t number, Item *item, Error *error) {
+    arena_reset(&search->item_arena);
+    search->items_read++;
+    Item *found;
+    if (!view_item(search->index.view, number, &search->item_arena, &found, error))
+        return false;
+    if (!found)
+        return error_internal(error, "The index lists the item number %llu, which is not stored.",
+                              (unsigned long long)number);
+    *item = *found;
+    return true;
+}
+
+bool search_accepts(Search *search, const Item *item) {
+    const SearchSpec *spec = &search->spec;
+    IndexedItem indexed = {&search->item_arena, view_rules(search->index.view), item->body};
+    return scope_holds(&spec->scope, item->epk, item->key) &&
+           item_is_visible(item, &spec->visibility) &&
+           !(item->unindexed && (spec->filter || spec->order.count)) &&
+           (!spec->filter || search->filtered || filter_passes(spec->filter, &indexed));
+}
+
+/* The index pays when looking up what it finds beats scanning past what it rules out. */
+static void plan_by_number(Search *search, const Probe *probe) {
+    uint64_t scanning = search_items_to_look_at(search, probe) * (SCAN_COST + probe->leaves);
+    uint64_t taken = search->spec.wanted ? MIN_OF(search->spec.wanted, probe->estimate) : probe->estimate;
+    search->next_number = search->spec.start ? search->spec.start->number : 0;
+    if (probe->parts.count && taken * LOOKUP_COST <= scanning) {
+        uint64_t budget = MIN_OF(scanning, MAX_OF(probe->cost, probe->estimate * LOOKUP_COST));
+        search->candidates = candidates_open(&search->index, probe, budget);
+        search->filtered = search->candidates.sources.count && search->candidates.exact;
+    }
+    if (!search->candidates.sources.count) {
+        search->scan = item_scan_open(search->index.view, STORE_FORWARD);
+        item_scan_seek(search->scan, search->next_number);
+    }
+}
+
+static SearchStep scan_next(Search *search, Item *item, Error *error) {
+    arena_reset(&search->item_arena);
+    if (item_scan_next(search->scan, item)) {
+        search->items_read++;
+        return SEARCH_ITEM;
+    }
+    bool ok = item_scan_close(search->scan, error);
+    search->scan = NULL;
+    return ok ? SEARCH_END : SEARCH_FAILED;
+}
+
+static SearchStep candidate_next(Search *search, Item *item, Error *error) {
+    uint64_t number = search->candidates.sources.count
+                          ? candidates_seek(&search->candidates, search->next_number)
+                          : NO_CANDIDATE;
+    if (number == NO_CANDIDATE)
+        return SEARCH_END;
+    search->next_number = number + 1;
+    return search_load(search, number, item, error) ? SEARCH_ITEM : SEARCH_FAILED;
+}
+
+static SearchStep next_by_number(Search *search, SearchHit *hit, Error *error) {
+    for (size_t cost = 0; cost < PAUSE_COST; cost += LOOKUP_COST) {
+        SearchStep step = (search->scan ? scan_next : candidate_next)(search, &hit->item, error);
+        if (step != SEARCH_ITEM)
+            return step;
+        hit->position.number = hit->item.number;
+        if (search_accepts(search, &hit->item))
+            return SEARCH_ITEM;
+    }
+    return SEARCH_PAUSED;
+}
+
+SearchStep search_next(Search *search, SearchHit *hit, Error *error) {
+    const SearchSpec *spec = &search->spec;
+    if (epk_range_is_empty(spec->scope.range) || search->index.items == 0)
+        return SEARCH_END;
+    if (!search->planned) {
+        search->planned = true;
+        Probe probe = probe_make(&search->index, spec->filter, spec->scope.key);
+        (spec->order.count ? ordering_plan : plan_by_number)(search, &probe);
+    }
+    SearchStep step = (spec->order.count ? ordering_next : next_by_number)(search, hit, error);
+    return index_check(&search->index, error) ? step : SEARCH_FAILED;
+}

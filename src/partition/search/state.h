@@ -1,0 +1,40 @@
+/* partition/search/state.h: the inside of a Search, for the files of this folder. */
+#pragma once
+#include "partition/search/candidates.h"
+
+enum {
+    /* What reading an item costs, in postings: by its number, and as the next of a scan. */
+    LOOKUP_COST = 60,
+    SCAN_COST = 15,
+    PAUSE_COST = 100000, /* Of work without a hit: some milliseconds. */
+};
+
+typedef struct Ordering Ordering;
+
+struct Search {
+    SearchSpec spec;
+    Arena arena;
+    Arena item_arena; /* For the current item. */
+    Index index;
+    bool planned;
+    bool filtered; /* The plan finds only items that pass the filter. */
+    uint64_t items_read;
+
+    /* By number: from the candidates, or else from the scan. */
+    Candidates candidates;
+    uint64_t next_number;
+    ItemScan *scan;
+
+    Ordering *ordering;
+};
+
+/* How many of the partition's items must be looked at, in any order, to find those wanted. */
+uint64_t search_items_to_look_at(const Search *search, const Probe *probe);
+/* Reads an item that the index lists. */
+MUST_USE bool search_load(Search *search, uint64_t number, Item *item, Error *error);
+bool search_accepts(Search *search, const Item *item);
+
+void ordering_plan(Search *search, const Probe *probe);
+MUST_USE SearchStep ordering_next(Search *search, SearchHit *hit, Error *error);
+/* Accepts NULL. */
+void ordering_close(Ordering *ordering);
