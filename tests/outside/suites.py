@@ -1,0 +1,179 @@
+"""Microsoft's SDK test suites: how each is installed, run a file at a time, and read."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+HERE = Path(__file__).resolve().parent
+PYTHON_SDK_VERSION = "4.17.1"
+GO_SDK = "github.com/Azure/azure-sdk-for-go/sdk/data/azcosmos"
+GO_SDK_VERSION = "v1.5.0"
+TEST_TIMEOUT_S = 900
+
+# As Microsoft's pipelines start the emulator.
+LIKE_THE_EMULATOR = {
+    "ORRERY_NO_THROTTLE": "true",
+    "ORRERY_CONSISTENCY": "Strong",
+    "ORRERY_REGION": "South Central US",
+    "PORTS": "8081",
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    # "mocked" is a pass that never used the server.
+    outcome: Literal["passed", "failed", "skipped", "mocked"]
+    message: str = ""
+
+
+class Suite(Protocol):
+    name: str
+    quick_files: tuple[str, ...]
+    environment: dict[str, str]
+
+    def install(self) -> None: ...
+    def files(self) -> list[str]: ...
+    def command(self, file: str) -> list[str | Path]: ...
+    def results(self, file: str, folder: Path) -> list[Result]: ...
+
+
+class PythonSuite:
+    """The tests of azure-cosmos that have any of `markers` and none of `without`."""
+
+    def __init__(
+        self,
+        name: str,
+        build: Path,
+        markers: tuple[str, ...],
+        without: tuple[str, ...] = (),
+        quick_files: tuple[str, ...] = (),
+        settings: dict[str, str] | None = None,
+    ) -> None:
+        self.name, self.markers, self.quick_files = name, markers, quick_files
+        self.selection = " and not ".join([f"({' or '.join(markers)})", *without])
+        self.home = build / f"python-{PYTHON_SDK_VERSION}"
+        self.python = self.home / "venv/bin/python"
+        self.tests = self.home / f"azure_cosmos-{PYTHON_SDK_VERSION}/tests"
+        self.environment = {
+            **LIKE_THE_EMULATOR,
+            **(settings or {}),
+            "PYTHONPATH": os.pathsep.join([str(HERE / "plugin"), str(self.tests)]),
+        }
+
+    def install(self) -> None:
+        requirements, installed = HERE / "requirements.txt", self.home / "installed.txt"
+        if installed.exists() and installed.read_text() == requirements.read_text():
+            return
+        pip = [self.python, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+        source = [f"azure-cosmos=={PYTHON_SDK_VERSION}", "--no-deps", "--no-binary=azure-cosmos"]
+        archive = self.home / f"azure_cosmos-{PYTHON_SDK_VERSION}.tar.gz"
+        subprocess.run([sys.executable, "-m", "venv", self.home / "venv"], check=True)
+        subprocess.run([*pip, "download", "--dest", self.home, *source], check=True)
+        subprocess.run([*pip, "install", "-r", requirements, archive], check=True)
+        subprocess.run(["tar", "-xf", archive, "-C", self.home], check=True)
+        shutil.copy(requirements, installed)
+
+    def files(self) -> list[str]:
+        marked = re.compile(rf"mark\.({'|'.join(self.markers)})\b")
+        paths = sorted(self.tests.rglob("test_*.py"))
+        return [str(p.relative_to(self.tests)) for p in paths if marked.search(p.read_text())]
+
+    def command(self, file: str) -> list[str | Path]:
+        return [
+            *(self.python, "-m", "pytest", self.tests / file, "-m", self.selection),
+            *("-c", os.devnull, "--rootdir", self.tests, "--confcutdir", self.tests),
+            *("-p", "orrery_outcomes", "-p", "no:cacheprovider", "--timeout", str(TEST_TIMEOUT_S)),
+            *("--tb=short", "--disable-warnings", "--show-capture=no", "--durations=5"),
+        ]
+
+    def results(self, file: str, folder: Path) -> list[Result]:
+        outcomes = folder / "outcomes.jsonl"
+        if not outcomes.exists():
+            return [Result(file, "failed", "pytest did not finish.")]
+        return [Result(**json.loads(line)) for line in outcomes.read_text().splitlines()]
+
+
+class GoSuite:
+    """The emulator tests of azcosmos, every one of which uses the server."""
+
+    name = "go"
+
+    def __init__(self, build: Path, quick_files: tuple[str, ...]) -> None:
+        self.quick_files = quick_files
+        self.source = build / f"go-{GO_SDK_VERSION}"
+        self.program = self.source / "azcosmos.test"
+        self.environment = {
+            **LIKE_THE_EMULATOR,
+            "EMULATOR": "true",
+            "PORTS": "8081 8903",  # The second stands for the emulator's compute gateway.
+        }
+
+    def install(self) -> None:
+        if self.program.exists():
+            return
+        download = ["go", "mod", "download", "-json", f"{GO_SDK}@{GO_SDK_VERSION}"]
+        module = json.loads(subprocess.check_output(download))["Dir"]
+        self.source.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["cp", "-rT", "--no-preserve=mode", module, self.source], check=True)
+        subprocess.run(["go", "test", "-c", "-o", self.program], cwd=self.source, check=True)
+
+    def files(self) -> list[str]:
+        return sorted(path.name for path in self.source.glob("emulator_cosmos_*_test.go"))
+
+    def tests_in(self, file: str) -> list[str]:
+        return re.findall(r"^func (Test\w+)\(", (self.source / file).read_text(), re.MULTILINE)
+
+    def command(self, file: str) -> list[str | Path]:
+        chosen = f"^({'|'.join(self.tests_in(file))})$"
+        return [self.program, "-test.v", f"-test.timeout={TEST_TIMEOUT_S}s", f"-test.run={chosen}"]
+
+    def results(self, file: str, folder: Path) -> list[Result]:
+        log = (folder / "tests.log").read_text()
+        verdicts = {name: word for word, name in re.findall(r"^--- (\w+): (\w+)", log, re.MULTILINE)}
+        outcomes = {"PASS": "passed", "SKIP": "skipped"}
+        return [
+            Result(f"{file}::{test}", outcomes.get(verdicts.get(test), "failed"))
+            for test in self.tests_in(file)
+        ]
+
+
+def all_suites(build: Path) -> list[Suite]:
+    return [
+        PythonSuite(
+            "python",
+            build,
+            markers=("cosmosEmulator",),
+            quick_files=(
+                "test_aad.py",
+                "test_encoding.py",
+                "test_headers.py",
+                "test_partition_key.py",
+                "test_read_items_async.py",
+                "test_transactional_batch.py",
+            ),
+        ),
+        # Microsoft runs these against real accounts with one region, not against its emulator.
+        PythonSuite(
+            "python-live",
+            build,
+            markers=("cosmosLong", "cosmosQuery", "cosmosSearchQuery", "cosmosSplit"),
+            without=("cosmosEmulator",),
+            quick_files=("test_crud_container.py", "test_crud_database.py"),
+            settings={"ORRERY_CONSISTENCY": "Session"},
+        ),
+        GoSuite(
+            build,
+            quick_files=(
+                "emulator_cosmos_batch_test.go",
+                "emulator_cosmos_item_test.go",
+                "emulator_cosmos_query_test.go",
+            ),
+        ),
+    ]
