@@ -1,0 +1,103 @@
+# shellcheck shell=bash
+# What each job of ./dev needs. Every function does nothing when that is already there.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/orrery
+venv=$cache/venv
+PATH=$cache/node/bin:$PWD/node_modules/.bin:$PATH
+
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif has sudo; then
+    sudo "$@"
+  else
+    fail "run this as root, then try again: $*"
+  fi
+}
+
+need_packages() {
+  if ! has apt-get; then
+    say "this is not Debian, so see to the equivalents of: $*"
+    return
+  fi
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]}"
+  as_root sh -c "apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
+apt-get install -y -qq --no-install-recommends ${missing[*]}" >&2
+}
+
+# need_program PROGRAM PACKAGE...: a program from anywhere will do.
+need_program() { has "$1" || need_packages "${@:2}"; }
+
+# from_conda_forge FOLDER PACKAGE
+from_conda_forge() {
+  local conda
+  conda=$(command -v micromamba || command -v conda) || return
+  say "installing $2 into $1"
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2
+}
+
+is_debian_12() { grep -qsx VERSION_CODENAME=bookworm /etc/os-release; }
+
+need_build_tools() {
+  local packages=(
+    build-essential cmake ninja-build pkgconf ca-certificates
+    librocksdb-dev liblz4-dev libsnappy-dev libzstd-dev libbz2-dev zlib1g-dev
+    libuv1-dev libssl-dev libsimdjson-dev libdouble-conversion-dev libpcre2-dev libutf8proc-dev
+    libmurmurhash-dev libcsv-dev libstemmer-dev libpopt-dev libseccomp-dev libgeos-dev libproj-dev
+    libxxhash-dev uthash-dev
+  )
+  if ! is_debian_12; then
+    need_packages "${packages[@]}" libllhttp-dev libquickjs
+    return
+  fi
+  need_packages "${packages[@]}" node-llhttp
+  # Without QuickJS all but server-side JavaScript works, and CMake says how to get it.
+  [[ -d $cache/quickjs/lib ]] || from_conda_forge "$cache/quickjs" quickjs=2025.09.13 || true
+}
+
+need_python_tools() {
+  cmp -s tests/e2e/requirements.txt "$venv/requirements.txt" && return
+  need_packages python3-venv
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/e2e/requirements.txt
+  cp tests/e2e/requirements.txt "$venv/"
+}
+
+need_node_tools() {
+  need_program npm nodejs npm
+  # The JavaScript SDK needs Node.js 20, and Debian 12 has 18.
+  if (($(node -p 'parseInt(process.versions.node)') < 20)); then
+    from_conda_forge "$cache/node" nodejs=20 ||
+      npm install --global --prefix "$cache/node" node@20
+    hash -r
+  fi
+  cmp -s package-lock.json node_modules/installed-lock.json && return
+  npm ci --no-audit --no-fund --loglevel=error
+  cp package-lock.json node_modules/installed-lock.json
+}
+
+need_test_tools() {
+  need_build_tools
+  need_packages libcmocka-dev mold iproute2 openssl
+  need_program chromium chromium
+  need_program javac default-jdk-headless
+  need_program mvn maven
+  need_program go golang-go
+  need_python_tools
+  need_node_tools
+}
+
+need_lint_tools() {
+  need_build_tools
+  need_packages libcmocka-dev mold git clang clang-format clang-tidy shellcheck
+  need_python_tools
+  need_node_tools
+}
