@@ -10,7 +10,6 @@ typedef struct {
     Json resume_filter; /* As .NET sends it, or undefined. */
     Target target;
     bool cross_partition; /* The client lets the query fan out. */
-    bool allow_scan;      /* x-ms-documentdb-query-enable-scan */
     int64_t max_items;    /* 0 for the default; -1 lets the server choose. */
     Slice continuation;
     size_t continuation_size_max; /* 0 for no limit. */

@@ -29,7 +29,6 @@ MUST_USE bool script_check(ResourceKind kind, Json body, Error *error);
 typedef struct UdfSet UdfSet;
 
 MUST_USE UdfSet *udf_set_open(const Container *container, Arena *arena);
-bool udf_exists(UdfSet *set, Slice name);
 MUST_USE bool udf_call(UdfSet *set, Slice name, const Json *arguments, size_t count, Arena *arena,
                        Json *result, Error *error);
 void udf_set_close(UdfSet *set);

@@ -127,6 +127,7 @@ typedef struct {
 } SortColumn;
 
 enum { COUNT_ABSENT = -1 };
+#define COUNT_MAX UINT32_MAX
 
 struct Select {
     bool distinct;

@@ -53,7 +53,6 @@ static bool run_query(Exchange *exchange, Error *error) {
         return false;
     request.cross_partition =
         !request.text.size || request_flag(http, "x-ms-documentdb-query-enablecrosspartition");
-    request.allow_scan = request_flag(http, "x-ms-documentdb-query-enable-scan");
     request.wants_metrics = request_flag(http, "x-ms-documentdb-populatequerymetrics");
     request.wants_index_metrics =
         request_flag(http, INDEX_METRICS_V1) || request_flag(http, INDEX_METRICS_V2);

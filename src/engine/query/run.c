@@ -183,8 +183,7 @@ static void settle_source(Run *run, RangeSource *source) {
                     : charge_query(&(QueryWork){source->access->index_lookups, work->items_loaded,
                                                 work->bytes_loaded, work->rows_returned,
                                                 work->bytes_returned});
-    range_charge(source->range, metered_key(run),
-                 charge_at(run->call->consistency, ru), run->call);
+    range_charge(source->range, metered_key(run), charge_at(run->call->consistency, ru), run->call);
     Buffer id = buffer_in(run->arena);
     buffer_add_decimal(&id, source->range->id);
     LIST_PUSH(run->arena, &run->visited, json_string(buffer_slice(&id)));
@@ -286,13 +285,7 @@ static bool run_page(Run *run) {
     UdfSet *udfs = run->statement.udfs.count ? udf_set_open(run->container, run->arena) : NULL;
     run->execution.environment.call_udf = call_udf;
     run->execution.environment.udf_context = udfs;
-    bool ok = true;
-    LIST_EACH (name, &run->statement.udfs)
-        ok = ok &&
-             (udf_exists(udfs, *name) ||
-              error_bad_request(run->error, "The container has no user-defined function '%.*s'.",
-                                SLICE_ARGS(*name)));
-    ok = ok && (in_turn ? run_in_turn(run) : run_merged(run, NULL));
+    bool ok = in_turn ? run_in_turn(run) : run_merged(run, NULL);
     if (udfs)
         udf_set_close(udfs);
     return ok;

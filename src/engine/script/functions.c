@@ -34,10 +34,6 @@ static Udf *udf_find(UdfSet *set, Slice name) {
     return entry->value;
 }
 
-bool udf_exists(UdfSet *set, Slice name) {
-    return json_is_defined(udf_find(set, name)->source);
-}
-
 bool udf_call(UdfSet *set, Slice name, const Json *arguments, size_t count, Arena *arena,
               Json *result, Error *error) {
     Udf *udf = udf_find(set, name);

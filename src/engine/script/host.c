@@ -65,7 +65,6 @@ static bool serve_query(ScriptScope *scope, Json request, Json *answer, Error *e
         .text = json_text(json_field(query, "query")),
         .parameters = json_field(query, "parameters"),
         .target = {.key = &scope->key},
-        .allow_scan = json_is_true(json_field(options, "enableScan")),
         .max_items = (int64_t)json_number_or(page_size, 0),
         .continuation = json_text(json_field(options, "continuation")),
     };
@@ -181,8 +180,8 @@ bool script_scope_run(ScriptScope *scope, Json script, Json job, Json *body, Err
                      JSON_OBJECT_OF(arena, {"name", json_field(script, "id")},
                                     {"source", json_field(script, "body")}, {"links", links},
                                     {"logging", json_boolean(scope->logging)}));
-    range_charge(route_epk(container, scope->key.epk), scope->key.encoded,
-                 charge_script(), scope->call);
+    range_charge(route_epk(container, scope->key.epk), scope->key.encoded, charge_script(),
+                 scope->call);
     bool ok = sandbox_run(&scope->sandbox, job, &(ScriptHost){serve, scope}, arena, body, error);
     sandbox_close(&scope->sandbox);
     arena_free(&scope->scratch);

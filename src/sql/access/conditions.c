@@ -1,15 +1,17 @@
 #include "sql/access/conditions.h"
 
+#include "sql/run/evaluator.h"
 #include <strings.h>
 
 bool planner_uses_path(Planner *planner, const JsonPath *path) {
-    if (!path->count || path->items[0].kind != STEP_NAME || index_omits_property(path->items[0].name))
+    if (!path->count || path->items[0].kind != STEP_NAME ||
+        index_omits_property(path->items[0].name))
         return false;
-    bool served = index_policy_covers(planner->current, path) && index_policy_covers(planner->built, path) &&
+    bool served = index_policy_covers(planner->current, path) &&
+                  index_policy_covers(planner->built, path) &&
                   slice_equal(index_policy_computed_query(planner->current, path),
                               index_policy_computed_query(planner->built, path));
-    JsonPathList *noted =
-        served ? &planner->access->utilized : &planner->access->potential;
+    JsonPathList *noted = served ? &planner->access->utilized : &planner->access->potential;
     LIST_EACH (known, noted)
         if (json_path_equal(known, path))
             return served;
@@ -40,7 +42,7 @@ static Filter of_type(JsonPath path, JsonType type) {
 
 static Filter equal_to(JsonPath path, Json value, bool *exact) {
     Filter filter = of_type(path, value.type);
-    if (!json_is_defined(value))
+    if (!json_is_defined(value) || value_is_nan(value))
         return (Filter){FILTER_OR};
     if (json_is_nested(value))
         *exact = false;
@@ -50,7 +52,8 @@ static Filter equal_to(JsonPath path, Json value, bool *exact) {
 }
 
 static Filter compared_with(JsonPath path, ExprKind comparison, Json value, bool *exact) {
-    if (comparison == EXPR_EQUAL || !json_is_defined(value))
+    if (comparison == EXPR_EQUAL || !json_is_defined(value) ||
+        (value_is_nan(value) && comparison != EXPR_NOT_EQUAL))
         return equal_to(path, value, exact);
     Filter filter = of_type(path, value.type);
     if (comparison == EXPR_NOT_EQUAL)
@@ -80,7 +83,8 @@ static bool comparison(Planner *planner, ExprKind kind, const Expr *left, const 
 
 static void tighten(FilterBound *bound, FilterBound other, int side) {
     int order = json_compare(other.value, bound->value);
-    if (!json_is_defined(bound->value) || (json_is_defined(other.value) && ORDER_OF(order, 0) == side))
+    if (!json_is_defined(bound->value) ||
+        (json_is_defined(other.value) && ORDER_OF(order, 0) == side))
         *bound = other;
     else if (order == 0)
         bound->excluded |= other.excluded;
@@ -88,7 +92,8 @@ static void tighten(FilterBound *bound, FilterBound other, int side) {
 
 /* Two ranges on a path that has one value are one range, which is far narrower than either. */
 static void add_conjunct(Planner *planner, Filter *all, Filter part) {
-    for (size_t i = 0; part.kind == FILTER_RANGE && json_path_is_plain(&part.path) && i < all->parts.count; i++) {
+    for (size_t i = 0;
+         part.kind == FILTER_RANGE && json_path_is_plain(&part.path) && i < all->parts.count; i++) {
         Filter *known = &all->parts.items[i];
         if (known->kind == FILTER_RANGE && known->type == part.type &&
             json_path_equal(&known->path, &part.path)) {
@@ -135,7 +140,8 @@ static bool membership(Planner *planner, const Expr *expr, Filter *filter, bool 
         return false;
     *filter = (Filter){FILTER_OR};
     for (size_t i = 1; i < expr->operands.count; i++)
-        LIST_PUSH(planner->arena, &filter->parts, equal_to(path, expr->operands.items[i]->value, exact));
+        LIST_PUSH(planner->arena, &filter->parts,
+                  equal_to(path, expr->operands.items[i]->value, exact));
     return true;
 }
 

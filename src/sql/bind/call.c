@@ -1,5 +1,6 @@
 /* Resolves a function's name: to one of the evaluator's own forms, or to a builtin. */
 #include "sql/bind/binder.h"
+#include "sql/functions/vector.h"
 
 typedef struct {
     const char *name;
@@ -115,6 +116,14 @@ static bool bind_form(Binder *binder, Expr *expr, const Names *names, const Form
     }
 }
 
+static bool check_vector_options(Binder *binder, const Expr *call) {
+    const Expr *options = call->operands.items[3];
+    VectorMetric metric;
+    Error fault;
+    return vector_metric(json_undefined(), call->first_path, options->value, &metric, &fault) ||
+           bind_refuse(binder, options->text, SC_INVALID_OPTION, "%s", fault.message);
+}
+
 bool bind_call(Binder *binder, Expr *expr, const Names *names) {
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (slice_is_nocase(expr->name, forms[i].name))
@@ -129,5 +138,6 @@ bool bind_call(Binder *binder, Expr *expr, const Names *names) {
         return false;
     expr->slot = (uint32_t)binder->statement->memo_count++;
     note_first_path(binder, expr);
-    return true;
+    return !expr_is_vector_distance(expr) || expr->operands.count < 4 ||
+           check_vector_options(binder, expr);
 }

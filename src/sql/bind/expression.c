@@ -98,7 +98,8 @@ static void sort_candidates(Binder *binder, Expr *expr) {
     Json *sorted = ARENA_ARRAY(binder->arena, Json, count);
     for (size_t i = 0; i < count; i++) {
         const Expr *candidate = expr->operands.items[i + 1];
-        if (candidate->kind != EXPR_CONSTANT || json_is_nested(candidate->value))
+        if (candidate->kind != EXPR_CONSTANT || json_is_nested(candidate->value) ||
+            value_is_nan(candidate->value))
             return;
         sorted[i] = candidate->value;
     }

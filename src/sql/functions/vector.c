@@ -32,8 +32,7 @@ bool vector_metric(Json container, Slice path, Json options, VectorMetric *metri
     JSON_EACH (option, options)
         if (!option_is_valid(option.name, option.value))
             return error_bad_request(
-                error,
-                "SC2213: The VectorDistance option '%.*s' is unknown or has an invalid value.",
+                error, "The VectorDistance option '%.*s' is unknown or has an invalid value.",
                 SLICE_ARGS(option.name));
     Json name = json_field(options, "distanceFunction");
     Json policy = json_field(container, "vectorEmbeddingPolicy");

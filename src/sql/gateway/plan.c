@@ -112,6 +112,13 @@ static bool is_listed(Slice features, const char *name) {
     return false;
 }
 
+/* .NET merges lists and sets without saying so. It alone lists both DCount and CountIf. */
+static bool is_supported(Slice features, const char *name) {
+    return is_listed(features, name) ||
+           (strcmp(name, "ListAndSetAggregate") == 0 && is_listed(features, "DCount") &&
+            is_listed(features, "CountIf"));
+}
+
 static bool check_features(const Select *select, const QueryInfo *info, Slice features,
                            Error *error) {
     size_t aggregates = info->grouped ? select->aggregates.count : 0;
@@ -138,7 +145,7 @@ static bool check_features(const Select *select, const QueryInfo *info, Slice fe
         {"WeightedRankFusion", rank && rank->kind == EXPR_RRF && json_is_defined(rank->value)},
     };
     for (size_t i = 0; features.data && i < COUNT_OF(needs); i++)
-        if (needs[i].needed && !is_listed(features, needs[i].name))
+        if (needs[i].needed && !is_supported(features, needs[i].name))
             return error_bad_request(error,
                                      "Query contains 1 or more unsupported features. This client "
                                      "does not support %s across partitions: upgrade its SDK, or "

@@ -41,7 +41,7 @@ static void write_from_where(Buffer *out, const Select *select) {
 
 static void write_limit(Buffer *out, int64_t limit) {
     if (limit != COUNT_ABSENT)
-        buffer_printf(out, "\nOFFSET 0 LIMIT %" PRId64, limit);
+        buffer_printf(out, "\nOFFSET 0 LIMIT %" PRId64, MIN_OF(limit, (int64_t)COUNT_MAX));
 }
 
 Slice rewrite_plain(Arena *arena, const Select *select, int64_t limit) {

@@ -78,6 +78,7 @@ MUST_USE bool evaluate_constant(const Expr *expr, Json container, Arena *arena, 
 bool evaluator_fits(Evaluator *evaluator, size_t value_size);
 
 /* operators.c */
+bool value_is_nan(Json value);
 Json value_compare(ExprKind kind, Json left, Json right);
 Json value_unary(ExprKind kind, Json operand);
 Json value_arithmetic(ExprKind kind, Json left, Json right);

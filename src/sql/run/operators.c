@@ -7,7 +7,7 @@ int value_order(const void *a, const void *b) {
     return json_compare(*(const Json *)a, *(const Json *)b);
 }
 
-static bool is_nan(Json value) {
+bool value_is_nan(Json value) {
     return value.type == JSON_NUMBER && isnan(value.number);
 }
 
@@ -20,7 +20,7 @@ Json value_compare(ExprKind kind, Json left, Json right) {
         bool has_null = left.type == JSON_NULL || right.type == JSON_NULL;
         return equality && has_null ? json_boolean(kind == EXPR_NOT_EQUAL) : json_undefined();
     }
-    if (is_nan(left) || is_nan(right))
+    if (value_is_nan(left) || value_is_nan(right))
         return json_boolean(kind == EXPR_NOT_EQUAL);
     if (equality)
         return json_boolean(json_equal(left, right) == (kind == EXPR_EQUAL));

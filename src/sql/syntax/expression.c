@@ -1,5 +1,6 @@
 /* Expressions, by precedence climbing. */
 #include "sql/syntax/parser.h"
+#include <math.h>
 
 /* Loosest first. */
 typedef enum {
@@ -185,6 +186,10 @@ static Expr *parse_word(Parser *parser) {
     for (size_t i = 0; i < COUNT_OF(constant_words); i++)
         if (parser_accept(parser, constant_words[i].spelling))
             return constant(parser, constant_words[i].value);
+    /* These two are not reserved, and have one spelling. */
+    if (slice_is(token->text, "NaN") || slice_is(token->text, "Infinity"))
+        return constant(parser,
+                        json_number(*parser_take(parser)->text.data == 'N' ? NAN : INFINITY));
     if (parser_accept(parser, "UDF")) {
         parser_expect(parser, ".");
         return parse_call(parser, EXPR_UDF, parser_name(parser));

@@ -67,14 +67,14 @@ static int64_t parse_count(Parser *parser, const char *clause) {
         return 0;
     }
     Json count = token->kind == TOKEN_NUMBER ? parser_take(parser)->value : parse_parameter(parser);
-    if (json_is_integer(count, 0, INT32_MAX))
+    if (json_is_integer(count, 0, COUNT_MAX))
         return (int64_t)count.number;
     DiagnosticCode code = strcmp(clause, "TOP") == 0             ? SC_INVALID_TOP
-                          : json_number_or(count, 0) > INT32_MAX ? SC_COUNT_TOO_LARGE
+                          : json_number_or(count, 0) > COUNT_MAX ? SC_COUNT_TOO_LARGE
                                                                  : SC_INVALID_COUNT;
     parser_fail(parser, token->text, code,
-                arena_printf(parser->arena, "The %s count must be an integer from 0 to %d.", clause,
-                             INT32_MAX)
+                arena_printf(parser->arena, "The %s count must be an integer from 0 to %u.", clause,
+                             COUNT_MAX)
                     .data);
     return 0;
 }
