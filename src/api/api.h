@@ -9,6 +9,7 @@ typedef struct {
     Engine *engine;
     /* The endpoint to advertise, behind a proxy that ends TLS. NULL follows each request. */
     const char *public_url;
+    const char *region;          /* The name of every account's one location. NULL is "Local". */
     const char *certificate_pem; /* Public: what `orrery cert` fetches. */
     const char *record_path;     /* Where to record the requests as a workload. NULL for nowhere. */
 } ApiOptions;

@@ -1,5 +1,6 @@
 #include "api/router.h"
 
+#include "api/admin/backups.h"
 #include "api/admin/routes.h"
 #include "api/nosql/routes.h"
 #include "api/pattern.h"
@@ -7,8 +8,8 @@
 
 /* Searched in order, so the busiest come first. */
 static const ApiRouteTable *const tables[] = {
-    &item_routes,    &query_routes, &container_routes, &resource_routes,
-    &account_routes, &offer_routes, &server_routes,    &admin_routes,
+    &item_routes,  &query_routes,  &container_routes, &resource_routes, &account_routes,
+    &offer_routes, &server_routes, &admin_routes,     &backup_routes,
 };
 
 void router_fill(Router *router, Arena *arena) {

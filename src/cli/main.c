@@ -1,4 +1,5 @@
 /* The `orrery` program: finds the command and runs it. */
+#include "cli/backup/backup.h"
 #include "cli/cert.h"
 #include "cli/export.h"
 #include "cli/import.h"
@@ -9,8 +10,8 @@
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &serve_command, &cert_command,       &import_command, &export_command,
-    &query_command, &partitions_command, &split_command,  &merge_command,
+    &serve_command,      &cert_command,  &import_command, &export_command, &query_command,
+    &partitions_command, &split_command, &merge_command,  &backup_command, &restore_command,
 };
 
 static void print_help(FILE *stream) {

@@ -7,6 +7,7 @@
 #include "cli/cert.h"
 #include "cli/client.h"
 #include "cli/serve/node.h"
+#include "cli/serve/seed.h"
 #include "cli/terminal.h"
 
 static bool check_exposure(CommandLine *line, const ServeSettings *settings,
@@ -86,7 +87,7 @@ static bool serve(Arena *arena, const ServeSettings *settings, HttpListener *lis
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGXFSZ, SIG_IGN); /* A file that may not grow is then an error, like a full disk. */
 
-    Store *store = rocks_open(&settings->store, error);
+    Store *store = seed_open_store(settings, error);
     Certificate *certificate = store ? open_certificate(arena, settings, error) : NULL;
     Node node = {0};
     bool ok = certificate && node_start(&node, settings, store, certificate, listener, error);

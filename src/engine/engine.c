@@ -67,10 +67,11 @@ static bool settle_default_account(Engine *engine, Arena *arena, Error *error) {
     Consistency level;
     if (!consistency_parse(slice_of(options->consistency), &level))
         return error_bad_request(error, "'%s' is not a consistency level.", options->consistency);
-    ResourceWrite write = {JSON_OBJECT_OF(arena, {"id", json_string_of(DEFAULT_ACCOUNT)},
-                                          {"consistency", json_string_of(consistency_name(level))},
-                                          {"serverless", json_boolean(options->serverless)},
-                                          {"burstCapacity", json_boolean(options->burst_capacity)})};
+    ResourceWrite write = {
+        JSON_OBJECT_OF(arena, {"id", json_string_of(DEFAULT_ACCOUNT)},
+                       {"consistency", json_string_of(consistency_name(level))},
+                       {"serverless", json_boolean(options->serverless)},
+                       {"burstCapacity", json_boolean(options->burst_capacity)})};
     Link link = link_account(SLICE(DEFAULT_ACCOUNT));
     Resource account;
     if (!catalog_read(engine, &link, arena, &account, error))
@@ -128,6 +129,7 @@ void engine_close(Engine *engine) {
     engine_interrupt(engine);
     worker_stop(engine->mover);
     worker_stop(engine->upkeep);
+    backups_expire(engine, true);
     catalog_unload(engine);
     live_ranges_collect(engine);
     tree_destroy(&engine->tree);

@@ -3,6 +3,7 @@
  * a partition's hold, the catalog's reading. */
 #pragma once
 #include "engine/background/worker.h"
+#include "engine/backup.h"
 #include "engine/catalog/tree.h"
 
 typedef struct LiveRange LiveRange;
@@ -10,11 +11,12 @@ typedef struct LiveRange LiveRange;
 struct Engine {
     EngineOptions options;
     Tree tree;
+    Backups backups;
     atomic_uint_fast64_t next_storage_id;
     /* Ranges that nothing refers to any more. Closing one may be slow, so upkeep does it. */
     _Atomic(LiveRange *) released;
     atomic_bool interrupted;
-    Worker *upkeep, *mover; /* NULL under manual maintenance. */
-    int64_t store_due_us;   /* When upkeep next lets the store tidy up. */
+    Worker *upkeep, *mover;             /* NULL under manual maintenance. */
+    int64_t store_due_us;               /* When upkeep next lets the store tidy up. */
     atomic_int_fast64_t quiet_until_us; /* Background failures are not logged before then. */
 };

@@ -1,7 +1,8 @@
 /* store/directory.h: the data directory: who has it open, and which format it is in.
  *
  *   FORMAT   "orrery <version>\n", written once the store below it exists
- *   store/   RocksDB's files */
+ *   store/   RocksDB's files
+ *   unfinished/   a store that is being filled (store/staging.h) */
 #pragma once
 #include "base/error.h"
 

@@ -38,8 +38,9 @@ static bool read_account(Exchange *exchange, Error *error) {
     if (!catalog_read(exchange->engine, &exchange->link, arena, &account, error))
         return false;
     Json consistency = json_string_of(consistency_name(account_settings(account.body).consistency));
+    const char *region = exchange->options->region;
     Json locations = JSON_ARRAY_OF(
-        arena, JSON_OBJECT_OF(arena, {"name", json_string_of("Local")},
+        arena, JSON_OBJECT_OF(arena, {"name", json_string_of(region ? region : "Local")},
                               {"databaseAccountEndpoint", json_string(endpoint(exchange))}));
     Json replication = JSON_OBJECT_OF(arena, {"minReplicaSetSize", json_number(REPLICAS_MIN)},
                                       {"maxReplicasetSize", json_number(REPLICAS_MAX)});

@@ -6,8 +6,6 @@
 #include "cli/client.h"
 #include "engine/call.h"
 
-#define DEFAULT_DIRECTORY "orrery-data"
-
 enum { DEFAULT_PORT = 8081, KEY_SIZE_MIN = 16, MS_PER_S = 1000, S_PER_DAY = 86400 };
 
 /* Options that are not yet in the form that a layer takes. */
@@ -26,8 +24,10 @@ static bool parse(CommandLine *line, ServeSettings *settings, Raw *raw, Error *e
         OPTION_INTEGER("port", "PORT", &raw->port, 0, UINT16_MAX,
                        "For both HTTP and HTTPS; 0 picks a free one (default: 8081)"),
         OPTION_TEXT("data", "DIR", &settings->store.directory,
-                    "Where to keep the data (default: ./" DEFAULT_DIRECTORY ")"),
+                    "Where to keep the data (default: ./" DEFAULT_DATA_DIRECTORY ")"),
         OPTION_FLAG("memory", &raw->memory, "Keep the data in memory, and lose it on exit"),
+        OPTION_TEXT("seed", "FILE", &settings->seed,
+                    "Start a new store from a backup, or from a JSON list of imports"),
         OPTION_TEXT("account-key", "SECRET", &settings->account_key,
                     "The primary key, in base64; 'emulator' is the well-known one, which is the "
                     "default on loopback only"),
@@ -40,6 +40,8 @@ static bool parse(CommandLine *line, ServeSettings *settings, Raw *raw, Error *e
         OPTION_TEXT("consistency", "LEVEL", &engine->consistency,
                     "The account's default: Strong, BoundedStaleness, Session (default), "
                     "ConsistentPrefix or Eventual"),
+        OPTION_TEXT("region", "NAME", &settings->api.region,
+                    "The account's one region, such as 'West Europe' (default: Local)"),
         OPTION_FLAG("serverless", &engine->serverless, "Make the account a serverless one"),
         OPTION_FLAG("burst-capacity", &engine->burst_capacity,
                     "Let idle partitions save up throughput"),
@@ -131,6 +133,9 @@ static bool check_combination(const ServeSettings *settings, const Raw *raw, Err
     if (raw->memory && settings->store.directory)
         return error_bad_request(
             error, "Give --data or --memory, not both. ORRERY_* variables count too.");
+    Slice region = slice_of(settings->api.region);
+    if (region.data && (!slice_trim(region).size || !utf8_is_valid(region)))
+        return error_bad_request(error, "--region needs a name, such as 'West Europe'.");
     if (settings->cert_key && !settings->cert)
         return error_bad_request(error, "--cert-key needs --cert.");
     if (!settings->engine.physical_limit || !settings->engine.logical_limit)
@@ -157,7 +162,7 @@ bool serve_settings_read(CommandLine *line, ServeSettings *settings, Error *erro
         return false;
     }
     if (!raw.memory && !settings->store.directory)
-        settings->store.directory = DEFAULT_DIRECTORY;
+        settings->store.directory = DEFAULT_DATA_DIRECTORY;
     settings->port = (uint16_t)raw.port;
     settings->store.cache_bytes = raw.cache_bytes;
     settings->engine.throttle = !raw.no_throttle;

@@ -4,11 +4,14 @@
 #include "cli/command.h"
 #include "store/rocks.h"
 
+#define DEFAULT_DATA_DIRECTORY "orrery-data"
+
 typedef struct {
     const char *host;
     uint16_t port;
     const char *account_key; /* As it was given; NULL if it was not. */
     const char *cert, *cert_key, *cert_directory;
+    const char *seed; /* A file, or NULL. */
     RocksOptions store;
     EngineOptions engine; /* Without its store. */
     ApiOptions api;       /* Without its engine and certificate. */

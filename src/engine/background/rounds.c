@@ -11,7 +11,8 @@ enum { COMPLAINT_INTERVAL_US = 10 * US_PER_S };
 static bool trim_logs(const Container *container, bool *worked, Error *error) {
     const EngineOptions *options = &container->engine->options;
     int64_t own_s = container->definition.history_retention_s;
-    int64_t before_s = clock_unix_s(options->clock) - (own_s ? own_s : options->history_retention_s);
+    int64_t before_s =
+        clock_unix_s(options->clock) - (own_s ? own_s : options->history_retention_s);
     pthread_mutex_t *reshaping = &version_of(container)->life->reshaping;
     /* A move reads the logs from their start. */
     if (pthread_mutex_trylock(reshaping) != 0)
@@ -62,6 +63,7 @@ bool upkeep_round(Engine *engine) {
     int64_t now_us = clock_steady_us(engine->options.clock);
     if (now_us >= engine->store_due_us) {
         engine->store_due_us = now_us + US_PER_S;
+        backups_expire(engine, false);
         store_maintain(engine->options.store);
     }
     bool worked = each_container(engine, keep_up);
