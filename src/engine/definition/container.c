@@ -215,7 +215,7 @@ bool definition_parse(Arena *arena, Json body, ContainerDefinition *definition, 
         .history_retention_s = (int64_t)json_number_or(minutes, 0) * 60,
     };
     PartitionRules *rules = &definition->rules;
-    rules->index = index_policy_parse(arena, json_field(body, "indexingPolicy"), error);
+    rules->index = index_policy_of_container(arena, body, error);
     const ComputedProperties *computed = NULL;
     if (!rules->index ||
         !key_definition_parse(arena, json_field(body, "partitionKey"), &rules->key, error) ||

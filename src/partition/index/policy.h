@@ -8,8 +8,8 @@ typedef struct IndexPolicy IndexPolicy;
  * The result lives in `arena` and never changes. NULL on failure. */
 MUST_USE const IndexPolicy *index_policy_parse(Arena *arena, Json given, Error *error);
 
-/* The same from a whole container, which also gives the names of its computed properties, and the
- * vector and full-text policies that those indexes must agree with. Borrows `container`. */
+/* The same from a whole container, which also gives its computed properties. Only this one may
+ * be used to index or to plan. Borrows `container`. */
 MUST_USE const IndexPolicy *index_policy_of_container(Arena *arena, Json container, Error *error);
 
 /* With the defaults filled in, as the service returns it. */

@@ -2,10 +2,7 @@
  * that they would speed up read the items. */
 #include "partition/index/policy_tree.h"
 
-enum { VECTOR_DIMENSIONS_DEFAULT = 1536 };
-
 typedef struct {
-    Arena *arena;
     Json container; /* Undefined if there is none to check against. */
     Json entry;
     Slice text;
@@ -17,19 +14,6 @@ static bool is_one_of(Json value, const char *const *names, size_t count) {
         if (slice_is_nocase(json_text(value), names[i]))
             return true;
     return false;
-}
-
-/* The element of `list` whose path is the entry's, or undefined. */
-static Json declared_in(const Entry *entry, Json list) {
-    JSON_EACH (other, list) {
-        JsonPath path;
-        Error ignored;
-        if (json_path_parse(entry->arena, json_text(json_field(other.value, "path")), &path,
-                            &ignored) &&
-            json_path_equal(&path, &entry->path))
-            return other.value;
-    }
-    return json_undefined();
 }
 
 static bool check_spatial(const Entry *entry, Error *error) {
@@ -60,26 +44,8 @@ static bool check_vector(const Entry *entry, Error *error) {
     Json type = json_field(entry->entry, "type");
     if (!is_one_of(type, types, COUNT_OF(types)))
         return error_bad_request(error, "its type must be flat, quantizedFlat or diskANN.");
-    if (!check_tuning(entry->entry, "quantizationByteSize", 1, 512, error) ||
-        !check_tuning(entry->entry, "indexingSearchListSize", 10, 500, error))
-        return false;
-    if (!json_is_defined(entry->container))
-        return true;
-    Json policy = json_field(entry->container, "vectorEmbeddingPolicy");
-    Json embedding = declared_in(entry, json_field(policy, "vectorEmbeddings"));
-    if (!json_is_defined(embedding))
-        return error_bad_request(error, "the path is not in the vectorEmbeddingPolicy.");
-    int dimensions_max = slice_is_nocase(json_text(type), "flat") ? 505 : 4096;
-    if (json_number_or(json_field(embedding, "dimensions"), VECTOR_DIMENSIONS_DEFAULT) >
-        dimensions_max)
-        return error_bad_request(error, "its type allows at most %d dimensions.", dimensions_max);
-    return true;
-}
-
-static bool check_full_text(const Entry *entry, Error *error) {
-    Json paths = json_field(json_field(entry->container, "fullTextPolicy"), "fullTextPaths");
-    return !json_is_defined(entry->container) || json_is_defined(declared_in(entry, paths)) ||
-           error_bad_request(error, "the path is not in the fullTextPolicy.");
+    return check_tuning(entry->entry, "quantizationByteSize", 1, 512, error) &&
+           check_tuning(entry->entry, "indexingSearchListSize", 10, 500, error);
 }
 
 static const struct {
@@ -88,7 +54,7 @@ static const struct {
 } kinds[] = {
     {"spatialIndexes", check_spatial},
     {"vectorIndexes", check_vector},
-    {"fullTextIndexes", check_full_text},
+    {"fullTextIndexes", NULL},
 };
 
 enum { SPECIAL_INDEXES_MAX = 100 }; /* Of each kind. */
@@ -104,14 +70,14 @@ bool policy_check_special(Arena *arena, Json given, Json container, Error *error
                                      SPECIAL_INDEXES_MAX);
         Map seen = {0};
         JSON_EACH (member, list) {
-            Entry entry = {arena, container, member.value};
+            Entry entry = {container, member.value};
             if (!policy_entry_path(entry.entry, name, &entry.text, error) ||
                 !json_path_parse(arena, entry.text, &entry.path, error))
                 return false;
             if (!map_add(&seen, arena, entry.text))
                 return error_bad_request(error, "%s repeats the path '%.*s'.", name,
                                          SLICE_ARGS(entry.text));
-            if (!kinds[i].check(&entry, error))
+            if (kinds[i].check && !kinds[i].check(&entry, error))
                 return error_wrap(error, "'%.*s' in %s", SLICE_ARGS(entry.text), name);
         }
     }

@@ -61,5 +61,5 @@ MUST_USE bool policy_read_paths(Arena *arena, IndexPolicy *policy, Json given, J
                                 Json *excluded, Error *error);
 PolicyNode *policy_child(Arena *arena, PolicyNode *node, JsonStep step);
 
-/* Checks the spatial, vector and full-text indexes; with a container, against its policies too. */
+/* Checks the spatial, vector and full-text indexes; `container` may be undefined. */
 MUST_USE bool policy_check_special(Arena *arena, Json given, Json container, Error *error);
