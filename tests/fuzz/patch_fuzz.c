@@ -1,0 +1,29 @@
+/* Patch documents, with their pointers and conditions, applied to one item. */
+#include "engine/patch.h"
+#include "json/text.h"
+#include "support/fuzz.h"
+
+void fuzz_one(Arena *arena, Slice input) {
+    static ContainerDefinition definition;
+    static Json item;
+    Error error;
+    if (!json_is_defined(item)) {
+        item = fuzz_json("{\"id\":\"a\",\"at\":{\"shop\":\"east\",\"n\":1e308},\"n\":1,"
+                         "\"l\":[1,[2,{\"x\":null}],\"s\"],\"a/~\":{},\"_ts\":5}");
+        require(key_definition_parse(fuzz_lasting_arena(), fuzz_json("{\"paths\":[\"/at/shop\"]}"),
+                                     &definition.rules.key, &error));
+    }
+    Json patch, patched;
+    size_t count;
+    if (!json_parse(arena, input, &patch, &error))
+        return;
+    if (!patch_apply(arena, &system_clock, &definition, patch, item, &patched, &count, &error)) {
+        require_refusal(&error);
+        return;
+    }
+    require(count >= 1 && count <= PATCH_OPERATIONS_MAX);
+    require_sound(arena, patched);
+    require(slice_is(json_text(json_field(patched, "id")), "a"));
+    require(slice_is(json_text(json_field(json_field(patched, "at"), "shop")), "east"));
+    require(json_number_or(json_field(patched, "_ts"), 0) == 5);
+}
