@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -61,12 +62,26 @@ static bool lock(const DataDirectory *directory, Error *error) {
                         directory->path);
 }
 
+bool directory_has_space(const DataDirectory *directory, uint64_t bytes) {
+    struct statvfs disk;
+    return fstatvfs(directory->descriptor, &disk) != 0 || !disk.f_blocks ||
+           (uint64_t)disk.f_bavail * disk.f_frsize >= bytes;
+}
+
+/* Opening a store replays its log into new files. */
+static bool check_space(const DataDirectory *directory, Error *error) {
+    return directory_has_space(directory, MB) ||
+           error_status(error, STATUS_INSUFFICIENT_STORAGE,
+                        "The disk of the data directory '%s' is full. Make some space first.",
+                        directory->path);
+}
+
 bool directory_open(const char *path, DataDirectory *directory, Error *error) {
     make_directories(path);
     *directory = (DataDirectory){.path = path, .descriptor = open(path, O_DIRECTORY | O_CLOEXEC)};
     if (directory->descriptor < 0)
         return fail_to("create or open", path, error);
-    if (lock(directory, error) && check_format(directory, error))
+    if (lock(directory, error) && check_format(directory, error) && check_space(directory, error))
         return true;
     directory_close(directory);
     return false;

@@ -18,4 +18,6 @@ typedef struct {
 /* Creates it if need be, and locks it against other processes. */
 MUST_USE bool directory_open(const char *path, DataDirectory *directory, Error *error);
 MUST_USE bool directory_record_format(const DataDirectory *directory, Error *error);
+/* True too for a file system that does not say. */
+bool directory_has_space(const DataDirectory *directory, uint64_t bytes);
 void directory_close(const DataDirectory *directory);

@@ -15,6 +15,8 @@ enum {
     IDLE_FLUSH_BYTES = 2 * MB,
     /* Each read costs more for every drop that is still in the memtable. */
     UNFLUSHED_DROPS_MAX = 64,
+    /* Commits stop short of a full disk: RocksDB 7.8 can abort after a failed write to its log. */
+    SPARE_DISK_BYTES = 8 * MB,
 };
 
 typedef struct {
@@ -43,14 +45,18 @@ typedef struct {
     char bounds[];
 } RocksScan;
 
+static void report_full_disk(Error *error) {
+    error_fill(error, STATUS_INSUFFICIENT_STORAGE, SUBSTATUS_NONE,
+               "The server's disk is full. Reads still work, and writes will once there is space "
+               "again.");
+}
+
 /* Takes RocksDB's message, which is NULL on success. */
 static bool succeeded(char *message, Error *error) {
     if (!message)
         return true;
     if (strstr(message, "No space left") || strstr(message, "quota exceeded"))
-        error_fill(error, STATUS_INSUFFICIENT_STORAGE, SUBSTATUS_NONE,
-                   "The server's disk is full. Reads still work, and writes will once there is "
-                   "space again.");
+        report_full_disk(error);
     else if (strstr(message, "Corruption"))
         error_fill(error, STATUS_INTERNAL, SUBSTATUS_NONE,
                    "A data file is damaged; restore from a backup. %s", message);
@@ -91,6 +97,11 @@ static bool rocks_commit(Store *store, const StoreBatch *batch, StoreDurability 
     }
     size_t size;
     rocksdb_writebatch_data(writes, &size);
+    if (rocks->directory.path && !directory_has_space(&rocks->directory, size + SPARE_DISK_BYTES)) {
+        rocksdb_writebatch_destroy(writes);
+        report_full_disk(error);
+        return false;
+    }
     char *message = NULL;
     rocksdb_write(rocks->db, rocks->write[durability], writes, &message);
     rocksdb_writebatch_destroy(writes);
@@ -255,7 +266,9 @@ static rocksdb_options_t *make_options(size_t cache_bytes) {
     rocksdb_options_set_skip_stats_update_on_db_open(options, true);
     rocksdb_options_set_stats_dump_period_sec(options, 0);
     rocksdb_options_set_keep_log_file_num(options, 2);
-    rocksdb_options_set_info_log_level(options, 2 /* Warnings. */);
+    /* RocksDB 7.8 aborts when it logs to a full disk, so it logs only as it opens. Failures still
+     * come back from each call. */
+    rocksdb_options_set_info_log_level(options, 5 /* Headers. */);
     return options;
 }
 

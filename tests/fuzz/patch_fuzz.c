@@ -1,7 +1,7 @@
 /* Patch documents, with their pointers and conditions, applied to one item. */
 #include "engine/patch.h"
-#include "json/text.h"
 #include "support/fuzz.h"
+#include "json/text.h"
 
 void fuzz_one(Arena *arena, Slice input) {
     static ContainerDefinition definition;

@@ -34,7 +34,8 @@ void fuzz_one(Arena *arena, Slice input) {
             request.headers.count == again.headers.count);
 
     int status = server_send(arena, &request).status;
-    require(status >= STATUS_BAD_REQUEST || !is_private(request.path) || slice_is(request.method, "OPTIONS"));
+    require(status >= STATUS_BAD_REQUEST || !is_private(request.path) ||
+            slice_is(request.method, "OPTIONS"));
     /* Only reads are signed, so that every input meets the same data. */
     if (slice_is(request.method, "GET"))
         server_send_signed(arena, request);

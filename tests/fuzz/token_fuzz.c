@@ -2,8 +2,8 @@
  * would never keep the checksum, so the content is also tried with a right one. */
 #include "base/bytes.h"
 #include "base/encoding.h"
-#include "json/text.h"
 #include "support/server.h"
+#include "json/text.h"
 
 static const char *const queries[] = {
     "SELECT * FROM c",
@@ -38,7 +38,8 @@ void fuzz_one(Arena *arena, Slice input) {
     static bool seal_is_right;
     if (!seal_is_right) {
         Slice beginning = sealed(arena, SLICE("\1\0\0\0\0\0"));
-        seal_is_right = server_query(arena, slice_of(queries[0]), "0", beginning).status == STATUS_OK;
+        seal_is_right =
+            server_query(arena, slice_of(queries[0]), "0", beginning).status == STATUS_OK;
         require(seal_is_right);
     }
     ByteReader reader = {input};

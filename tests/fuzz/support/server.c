@@ -2,9 +2,9 @@
 
 #include "api/api.h"
 #include "api/nosql/signature.h"
+#include "store/rocks.h"
 #include "json/build.h"
 #include "json/text.h"
-#include "store/rocks.h"
 
 enum { ITEM_COUNT = 12 };
 
@@ -34,7 +34,8 @@ static void start(void) {
     signer = signer_open(options.server_key);
 
     post("/dbs", SLICE("{\"id\":\"d\"}"), "accept", SLICE("*/*"));
-    post("/dbs/d/colls", SLICE("{\"id\":\"c\",\"partitionKey\":{\"paths\":[\"/pk\"],\"version\":2}}"),
+    post("/dbs/d/colls",
+         SLICE("{\"id\":\"c\",\"partitionKey\":{\"paths\":[\"/pk\"],\"version\":2}}"),
          "x-ms-offer-throughput", SLICE("18000"));
     for (int n = 0; n < ITEM_COUNT; n++)
         post(SHOP "/docs",
@@ -54,7 +55,8 @@ HttpResponse server_send(Arena *arena, const HttpRequest *request) {
     require(response.status >= STATUS_OK && response.status != STATUS_INTERNAL);
     Json body;
     Error error;
-    require(response.status < STATUS_BAD_REQUEST || json_parse(arena, response.body, &body, &error));
+    require(response.status < STATUS_BAD_REQUEST ||
+            json_parse(arena, response.body, &body, &error));
     return response;
 }
 
@@ -71,7 +73,8 @@ static HttpRequest query_request(Arena *arena, Slice text) {
     Json body = JSON_OBJECT_OF(arena, {"query", json_string(text)}, {"parameters", parameters});
     HttpRequest request = {SLICE("POST"), SLICE(SHOP "/docs"), .body = json_to_text(arena, body)};
     http_add_header(arena, &request.headers, "content-type", SLICE("application/query+json"));
-    http_add_header(arena, &request.headers, "x-ms-documentdb-query-enablecrosspartition", SLICE("true"));
+    http_add_header(arena, &request.headers, "x-ms-documentdb-query-enablecrosspartition",
+                    SLICE("true"));
     return request;
 }
 
@@ -80,7 +83,8 @@ HttpResponse server_query(Arena *arena, Slice text, const char *range, Slice con
     http_add_header(arena, &request.headers, "x-ms-documentdb-isquery", SLICE("true"));
     http_add_header(arena, &request.headers, "x-ms-max-item-count", SLICE("2"));
     if (range)
-        http_add_header(arena, &request.headers, "x-ms-documentdb-partitionkeyrangeid", slice_of(range));
+        http_add_header(arena, &request.headers, "x-ms-documentdb-partitionkeyrangeid",
+                        slice_of(range));
     if (continuation.size)
         http_add_header(arena, &request.headers, "x-ms-continuation", continuation);
     return server_send_signed(arena, request);
