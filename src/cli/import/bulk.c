@@ -1,9 +1,11 @@
 #include "cli/import/bulk.h"
 
+#include <stdio.h>
+
 #include "base/memory.h"
 #include "json/text.h"
 
-enum { OPERATION_OVERHEAD = 64 };
+enum { OPERATION_OVERHEAD = 64, NAME_SIZE = 48 };
 
 static Slice place(char **at, Slice bytes) {
     Slice placed = slice_make(*at, bytes.size);
@@ -68,6 +70,12 @@ static bool plan_retry(const Error *failure, BulkOutcome *outcome) {
     return true;
 }
 
+/* Line 0 is an item that came from no file. */
+static const char *item_name(const BulkItem *item, char text[NAME_SIZE]) {
+    snprintf(text, NAME_SIZE, "The item of line %llu", (unsigned long long)item->line);
+    return item->line ? text : "An item";
+}
+
 static bool describe_refusal(const BulkItem *item, Json result, const Error *failure,
                              Error *error) {
     Slice reason = json_text(json_field(result, "message"));
@@ -78,8 +86,8 @@ static bool describe_refusal(const BulkItem *item, Json result, const Error *fai
                      ? SLICE("Another item has the same unique key.")
                      : slice_of(status_name(failure->status));
     return error_set(error, failure->status, failure->substatus,
-                     "The item of line %llu, with the key %.*s, was refused (%d/%d): %.*s",
-                     (unsigned long long)item->line, SLICE_ARGS(slice_head(item->key, 100)),
+                     "%s, with the key %.*s, was refused (%d/%d): %.*s",
+                     item_name(item, (char[NAME_SIZE]){0}), SLICE_ARGS(slice_head(item->key, 100)),
                      (int)failure->status, (int)failure->substatus, SLICE_ARGS(reason));
 }
 
@@ -121,5 +129,5 @@ bool bulk_send(Client *client, Slice container, Slice range, BulkItem *items, Ar
     if (answered)
         items->status = (Status)reply.status;
     return answered || plan_retry(error, outcome) ||
-           (alone && error_wrap(error, "The item of line %llu", (unsigned long long)items->line));
+           (alone && error_wrap(error, "%s", item_name(items, (char[NAME_SIZE]){0})));
 }

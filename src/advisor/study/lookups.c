@@ -1,0 +1,322 @@
+/* Prices the workload. Queries are compiled, planned and run on the sample by the engine's code. */
+#include <math.h>
+
+#include "advisor/study/parameters.h"
+#include "base/human.h"
+#include "engine/charge.h"
+#include "engine/query.h"
+#include "partition/index/terms.h"
+#include "sql/access/access.h"
+#include "sql/compile.h"
+#include "sql/execute.h"
+#include "sql/gateway/pins.h"
+#include "json/text.h"
+
+enum {
+    LOOKUPS_MAX = 200,
+    DRAWS_MAX = 64,
+    EVALUATIONS_MAX = 20000000, /* Of an item by a query, in all. */
+    PRICED_WRITES = 1000,
+    SYSTEM_PROPERTIES_SIZE = 200, /* What the server adds to an item that it returns whole. */
+    RUN_TIME_MAX_S = 5,
+};
+
+const Pin *pin_at(const Pins *pins, const JsonPath *path) {
+    LIST_EACH (pin, pins)
+        if (json_path_equal(&pin->path, path))
+            return pin;
+    return NULL;
+}
+
+static void add_pin(Study *study, Lookup *lookup, const JsonPath *path, size_t values) {
+    Property *property = property_at(study, path);
+    if (!property || pin_at(&lookup->pins, path))
+        return;
+    property->asked += lookup->demand->per_second;
+    LIST_PUSH(study->arena, &lookup->pins, (Pin){property->path, MAX_OF(values, 1)});
+}
+
+typedef struct {
+    ItemSource source;
+    const Sample *sample;
+    size_t next;
+} SampleSource;
+
+static void start(ItemSource *base, const Position *from, bool everything) {
+    (void)everything;
+    ((SampleSource *)base)->next = from && from->number ? from->number - 1 : 0;
+}
+
+static SourceStep next(ItemSource *base, SourceItem *item, Error *error) {
+    (void)error;
+    SampleSource *source = (SampleSource *)base;
+    if (source->next >= source->sample->count)
+        return SOURCE_END;
+    const SampledItem *sampled = &source->sample->items[source->next++];
+    *item = (SourceItem){sampled->body, sampled->size, {.number = source->next}};
+    return SOURCE_ITEM;
+}
+
+static bool pass_udf(void *context, Slice name, const Json *arguments, size_t count, Arena *arena,
+                     Json *result, Error *error) {
+    (void)context, (void)name, (void)arguments, (void)count, (void)arena, (void)error;
+    *result = json_boolean(true);
+    return true;
+}
+
+static bool run_on_sample(const Study *study, const Statement *statement, Arena *arena,
+                          SourceWork *work, Error *error) {
+    SampleSource source = {{start, next}, &study->sample};
+    Execution execution = {
+        .statement = statement,
+        .environment = {.clock = &system_clock, .call_udf = pass_udf},
+        .sources = (ItemSource *[]){&source.source},
+        .source_count = 1,
+        .rows_max = SAMPLE_ITEMS_MAX,
+        .bytes_max = SAMPLE_BYTES_MAX,
+        .deadline_us = clock_steady_us(&system_clock) + (int64_t)RUN_TIME_MAX_S * US_PER_S,
+    };
+    bool ok = execute_page(&execution, &(Cursor){0}, arena, &(Page){0}, error);
+    *work = source.source.work;
+    return ok;
+}
+
+/* A query for one customer finds no more when there are more customers; one for a county does. */
+static double project_matches(const Study *study, const Lookup *lookup, double matched,
+                              bool drawn) {
+    double sampled = (double)study->sample.count, growth = study->items / study->population;
+    LIST_EACH (pin, &lookup->pins) {
+        const Property *property = property_at(study, &pin->path);
+        if (property->grows && !value_keeps_share(matched, sampled, (double)property->distinct))
+            growth = fmin(growth, 1);
+    }
+    double own = drawn && matched; /* The item that was drawn is there whatever the sample. */
+    return fmax(own, (own + (matched - own) * study->population / sampled) * growth);
+}
+
+static double work_ru(double loaded, double item_size, double rows, double row_size) {
+    return charge_query(&(QueryWork){0, (size_t)round(loaded), (size_t)(loaded * item_size),
+                                     (size_t)round(rows), (size_t)(rows * row_size)}) -
+           charge_query(&(QueryWork){0});
+}
+
+/* Sets the lookup's three prices for one set of parameters. */
+static bool price_draw(const Study *study, const Statement *statement, bool drawn, Arena *arena,
+                       Lookup *lookup, Error *error) {
+    const Select *select = statement->select;
+    const IndexPolicy *policy = study->container.rules.index;
+    Access access;
+    SourceWork work;
+    Error lacks_index; /* The application would add the one that its ORDER BY needs. */
+    if (!access_plan(arena, statement, policy, policy, &access, &lacks_index))
+        access.index_lookups = MAX_OF(access.index_lookups, 1);
+    if (!run_on_sample(study, statement, arena, &work, error))
+        return false;
+    double matched = (double)work.items_matched, limit = (double)select_row_limit(select);
+    double matches = project_matches(study, lookup, matched, drawn);
+    double rows = (double)work.rows_returned, loaded = access.filter ? matches : study->items;
+    double item_size = (double)work.bytes_loaded / fmax(1, (double)work.items_loaded);
+    double row_size = (double)work.bytes_returned / fmax(1, rows) +
+                      (select->projection_kind == PROJECT_STAR ? SYSTEM_PROPERTIES_SIZE : 0);
+    bool itemwise = !select_is_grouped(select) && !select->distinct;
+    if (itemwise && matched)
+        rows = fmin(limit, matches * (rows < limit ? rows / matched : 1));
+    if (itemwise && rows >= limit && matches)
+        loaded *= fmin(1, (limit + (double)MAX_OF(select->offset, 0)) / matches);
+    if (access.exact && !select->group_by.count && select->aggregates.count == 1 &&
+        select->aggregates.items[0]->aggregate == AGGREGATE_COUNT)
+        loaded = 0;
+    lookup->visit_ru = charge_query(&(QueryWork){access.index_lookups});
+    lookup->work_ru = work_ru(loaded, item_size, rows, row_size) +
+                      floor(fmax(0, rows - 1) / PAGE_ITEMS_DEFAULT) * lookup->visit_ru;
+    lookup->extra_ru =
+        rows >= limit && select->order_by.count && matches >= 2 * limit ? lookup->work_ru : 0;
+    return true;
+}
+
+static bool is_among(const JsonList *values, Json value) {
+    LIST_EACH (member, values)
+        if (json_equal(*member, value))
+            return true;
+    return false;
+}
+
+static bool is_drawn(const Parameters *parameters, const JsonPath *path) {
+    LIST_EACH (open, &parameters->open)
+        if (json_path_equal(&open->path, path))
+            return true;
+    return false;
+}
+
+typedef LIST(Ranked) Subjects;
+
+/* The items that requests may be about, from those with the rarest values to the commonest. Draws
+ * at even steps through them vary far less than random ones would. */
+static Subjects find_subjects(const Study *study, const Parameters *parameters, Arena *arena) {
+    size_t count = study->sample.count;
+    uint64_t *hashes = ARENA_ARRAY(arena, uint64_t, count);
+    Subjects subjects = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        bool complete = true;
+        LIST_EACH (open, &parameters->open) {
+            Json value = parameter_value(open, study->sample.items[i].body);
+            complete &= json_is_defined(value) || !open->path.count;
+            hashes[i] = hash_chain(hashes[i], hash_value(value));
+        }
+        if (complete)
+            LIST_PUSH(arena, &subjects, (Ranked){.index = i});
+    }
+    if (!subjects.count)
+        LIST_PUSH(arena, &subjects, (Ranked){0});
+    Groups groups = groups_make(arena, hashes, count);
+    LIST_EACH (subject, &subjects)
+        subject->value = groups.size[groups.of[subject->index]];
+    ranked_sort(subjects.items, subjects.count);
+    return subjects;
+}
+
+/* Also narrows the subjects to the values that the query itself states, if any item has them. */
+static void find_pins(Study *study, Lookup *lookup, const Statement *statement,
+                      const Parameters *parameters, Subjects *subjects, Arena *arena) {
+    LIST_EACH (path, &parameters->filtered) {
+        JsonList values;
+        if (!pins_at_path(statement, path, arena, &values))
+            continue;
+        add_pin(study, lookup, path, values.count);
+        if (is_drawn(parameters, path))
+            continue;
+        size_t kept = 0;
+        LIST_EACH (subject, subjects)
+            if (is_among(&values, json_path_get(path, study->sample.items[subject->index].body)))
+                subjects->items[kept++] = *subject;
+        subjects->count = kept ? kept : subjects->count;
+    }
+}
+
+static bool compile_draw(const Study *study, const Lookup *lookup, const Parameters *parameters,
+                         size_t item, Arena *arena, Statement *statement, Error *error) {
+    return sql_compile(arena, lookup->demand->query,
+                       parameters_draw(study, parameters, item, arena), study->container.body,
+                       statement, error);
+}
+
+static bool price_query(Study *study, Lookup *lookup, size_t draws, Arena *arena, Error *error) {
+    Parameters parameters;
+    Statement statement;
+    if (!parameters_find(study, lookup->demand, arena, &parameters, error))
+        return false;
+    LIST_EACH (open, &parameters.open)
+        if (!open->path.count)
+            study_assume(study, "%.*s is undefined in \"%.*s\": give it a value.",
+                         SLICE_ARGS(open->name), SLICE_ARGS(lookup->demand->query));
+    Subjects subjects = find_subjects(study, &parameters, arena);
+    if (!compile_draw(study, lookup, &parameters, subjects.items[0].index, arena, &statement,
+                      error))
+        return false;
+    find_pins(study, lookup, &statement, &parameters, &subjects, arena);
+    draws = parameters.open.count ? MIN_OF(draws, subjects.count) : 1;
+    double mean_ru = 0, each = 1 / (double)subjects.count;
+    bool ok = true;
+    for (size_t draw = 0; ok && draw < draws; draw++) {
+        size_t from = draw * subjects.count / draws, to = (draw + 1) * subjects.count / draws;
+        Arena scratch = {0};
+        ok = compile_draw(study, lookup, &parameters, subjects.items[(from + to) / 2].index,
+                          &scratch, &statement, error) &&
+             price_draw(study, &statement, parameters.open.count, &scratch, lookup, error);
+        arena_free(&scratch);
+        for (size_t i = from; i < to; i++) {
+            lookup->weights[subjects.items[i].index] = (float)each;
+            lookup->weights[study->sample.count + subjects.items[i].index] =
+                (float)(each * lookup->work_ru);
+            mean_ru += each * lookup->work_ru;
+        }
+    }
+    lookup->work_ru = mean_ru;
+    return ok;
+}
+
+/* As the query for its id that it becomes under a key that the application cannot give. */
+static void price_read(Study *study, Lookup *lookup) {
+    size_t count = study->sample.count;
+    add_pin(study, lookup, &(JsonPath){&(JsonStep){STEP_NAME, SLICE("id")}, 1}, 1);
+    lookup->visit_ru = charge_query(&(QueryWork){.index_lookups = 1});
+    for (size_t i = 0; i < count; i++) {
+        double size = (double)study->sample.items[i].size;
+        double ru = work_ru(1, size, 1, size + SYSTEM_PROPERTIES_SIZE) / (double)count;
+        lookup->weights[i] = 1 / (float)count;
+        lookup->weights[count + i] = (float)ru;
+        lookup->work_ru += ru;
+    }
+}
+
+static void price_verbs(Study *study) {
+    Arena scratch = {0};
+    size_t count = MIN_OF(study->sample.count, PRICED_WRITES);
+    bool indexed = !index_policy_is_off(study->container.rules.index);
+    for (size_t i = 0; i < count; i++) {
+        const SampledItem *sampled = &study->sample.items[i * study->sample.count / count];
+        Item item = {.number = 1, .size = (uint32_t)sampled->size, .body = sampled->body};
+        size_t terms = index_change(&scratch, &study->container.rules, NULL, &item).terms;
+        double write = charge_write(item.size, terms);
+        double replace = charge_replace(item.size, item.size, 1, indexed);
+        const double prices[] = {[ITEM_READ] = charge_read(item.size),
+                                 [ITEM_CREATE] = write,
+                                 [ITEM_UPSERT] = write,
+                                 [ITEM_REPLACE] = replace,
+                                 [ITEM_PATCH] = replace + charge_patch(1),
+                                 [ITEM_DELETE] = write};
+        for (size_t verb = 0; verb < COUNT_OF(prices); verb++)
+            study->verb_ru[verb] += prices[verb] / (double)count;
+        arena_reset(&scratch);
+    }
+    arena_free(&scratch);
+}
+
+static bool add_lookup(Study *study, const Demand *demand, size_t draws, Error *error) {
+    Lookup lookup = {demand, .weights = ARENA_ARRAY(study->arena, float, 2 * study->sample.count)};
+    LIST_EACH (path, &demand->by)
+        add_pin(study, &lookup, path, 1);
+    Arena scratch = {0};
+    bool ok = true;
+    if (demand->kind == DEMAND_READ)
+        price_read(study, &lookup);
+    else
+        ok = price_query(study, &lookup, draws, &scratch, error);
+    arena_free(&scratch);
+    LIST_PUSH(study->arena, &study->lookups, lookup);
+    return ok ||
+           error_wrap(error, "The query \"%.*s\"", SLICE_ARGS(slice_head(demand->query, 200)));
+}
+
+bool lookups_price(Study *study, Error *error) {
+    const Workload *workload = &study->options->workload;
+    price_verbs(study);
+    Ranked *busiest = ARENA_ARRAY(study->arena, Ranked, workload->count);
+    size_t count = 0;
+    for (uint32_t i = 0; i < workload->count; i++) {
+        const Demand *demand = &workload->items[i];
+        if (demand->kind == DEMAND_WRITE) {
+            study->writes_per_s += demand->per_second;
+            if (demand->verb == ITEM_CREATE || demand->verb == ITEM_UPSERT)
+                study->creates_per_s += demand->per_second;
+        } else if (demand->kind != DEMAND_TRANSACTION) {
+            busiest[count++] = (Ranked){-demand->per_second, i};
+        }
+    }
+    ranked_sort(busiest, count);
+    size_t kept = MIN_OF(count, LOOKUPS_MAX);
+    double left_out = 0;
+    for (size_t i = kept; i < count; i++)
+        left_out -= busiest[i].value;
+    if (kept < count)
+        study_assume(study,
+                     "Only the %d most frequent queries count. The rest, %s a second, are "
+                     "left out.",
+                     LOOKUPS_MAX, human_count(study->arena, left_out));
+    for (size_t i = 0; i < kept; i++) {
+        size_t draws = MIN_OF(DRAWS_MAX, EVALUATIONS_MAX / kept / study->sample.count);
+        if (!add_lookup(study, &workload->items[busiest[i].index], draws, error))
+            return false;
+    }
+    return true;
+}

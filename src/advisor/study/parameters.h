@@ -1,0 +1,24 @@
+/* advisor/study/parameters.h: gives a query's open parameters values from the items. */
+#pragma once
+#include "advisor/study/study.h"
+#include "sql/ast.h"
+
+typedef struct {
+    Slice name;
+    JsonPath path;    /* What the query compares it with; empty if that cannot be told. */
+    bool is_list;     /* The first argument of ARRAY_CONTAINS. */
+    size_t list_rank; /* Its place in an IN, whose members are drawn from different items. */
+} OpenParameter;
+
+typedef struct {
+    Json given;
+    LIST(OpenParameter) open;
+    PathList filtered; /* The plain paths that the WHERE reads. */
+} Parameters;
+
+MUST_USE bool parameters_find(const Study *study, const Demand *demand, Arena *arena,
+                              Parameters *parameters, Error *error);
+/* Undefined if the item has none. Of an array, it takes the first element. */
+Json parameter_value(const OpenParameter *parameter, Json item);
+/* All of them, as sql_compile takes them, for a request about that sampled item. */
+Json parameters_draw(const Study *study, const Parameters *parameters, size_t item, Arena *arena);

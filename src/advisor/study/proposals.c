@@ -1,0 +1,107 @@
+/* Which keys are worth judging. */
+#include "advisor/study/study.h"
+
+enum { PLAIN_KEYS_MAX = 32, GROUPERS_MAX = 3, SUFFIXES = 16 };
+
+static Candidate *add_key(Study *study, const KeyRecipe *key) {
+    LIST_EACH (known, &study->candidates)
+        if (slice_equal(known->key.text, key->text))
+            return known;
+    LIST_PUSH(study->arena, &study->candidates, (Candidate){.key = *key});
+    return &study->candidates.items[study->candidates.count - 1];
+}
+
+static void propose_text(Study *study, Slice text) {
+    KeyRecipe key;
+    Error unfit;
+    if (study->candidates.count < ADVICE_KEYS_MAX &&
+        key_recipe_parse(study->arena, text, &key, &unfit))
+        add_key(study, &key);
+}
+
+#define propose(study, ...) propose_text(study, arena_printf((study)->arena, __VA_ARGS__))
+
+/* The level with fewer values leads, as a tenant does its users. */
+static void propose_pair(Study *study, const Property *a, const Property *b) {
+    if (!a || !b)
+        return;
+    const Property *first = a->distinct <= b->distinct ? a : b, *second = first == a ? b : a;
+    propose(study, "%s,%s", first->text, second->text);
+    if (strcmp(second->text, "/id") != 0)
+        propose(study, "%s+%s", a->text, b->text);
+}
+
+/* Whether it gathers items that belong together, and so may lead a key of several parts. */
+static bool is_grouper(const Study *study, const Property *property) {
+    return !property->is_time && !property->is_measurement && property->distinct > 1 &&
+           property->distinct * 2 <= property->present &&
+           property->present * 10 >= study->sample.count * 9;
+}
+
+/* Ways to break up its largest values. */
+static void propose_refinements(Study *study, const Property *grouper, bool is_first) {
+    propose(study, "%s,/id", grouper->text);
+    if (grouper->largest * 50 < study->sample.count)
+        return;
+    propose(study, "%s+hash(/id,%d)", grouper->text, SUFFIXES);
+    if (study->clock && is_first)
+        propose(study, "%s+month(%s)", grouper->text, study->clock->text);
+}
+
+static void propose_all(Study *study) {
+    size_t count = study->properties.count;
+    Ranked *order = ARENA_ARRAY(study->arena, Ranked, count);
+    for (uint32_t i = 0; i < count; i++) {
+        /* What requests ask by comes first, then what most items have, then what grows. */
+        const Property *property = &study->properties.items[i];
+        double merit = (double)property->present + (property->grows ? 0.5 : 0) +
+                       (double)property->distinct / (4 * SAMPLE_ITEMS_MAX);
+        order[i] = (Ranked){property->asked ? -SAMPLE_ITEMS_MAX - 1 - property->asked : -merit, i};
+    }
+    ranked_sort(order, count);
+    propose(study, "/id");
+    const Property *groupers[GROUPERS_MAX];
+    size_t grouper_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Property *property = &study->properties.items[order[i].index];
+        if (i < PLAIN_KEYS_MAX)
+            propose(study, "%s", property->text);
+        if (grouper_count < GROUPERS_MAX && is_grouper(study, property))
+            groupers[grouper_count++] = property;
+    }
+    if (count > PLAIN_KEYS_MAX)
+        study_assume(study,
+                     "Only the %d likeliest properties are proposed as keys. Name others "
+                     "with --partition-key.",
+                     PLAIN_KEYS_MAX);
+    for (size_t i = 0; i < grouper_count; i++)
+        propose_refinements(study, groupers[i], i == 0);
+    if (study->clock)
+        propose(study, "day(%s)", study->clock->text);
+    LIST_EACH (lookup, &study->lookups)
+        if (lookup->pins.count > 1)
+            propose_pair(study, property_at(study, &lookup->pins.items[0].path),
+                         property_at(study, &lookup->pins.items[1].path));
+    if (grouper_count > 1)
+        propose_pair(study, groupers[0], groupers[1]);
+}
+
+bool candidates_choose(Study *study, Error *error) {
+    const AdviceOptions *options = study->options;
+    for (size_t i = 0; i < options->key_count; i++)
+        add_key(study, &options->keys[i]);
+    if (json_is_defined(options->container)) {
+        KeyRecipe present;
+        if (!key_recipe_of_definition(study->arena, json_field(options->container, "partitionKey"),
+                                      &present, error))
+            return false;
+        if (!options->key_count)
+            add_key(study, &present);
+        LIST_EACH (candidate, &study->candidates)
+            if (slice_equal(candidate->key.text, present.text))
+                *candidate = (Candidate){present, .present = true};
+    }
+    if (!options->key_count)
+        propose_all(study);
+    return true;
+}

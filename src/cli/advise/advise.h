@@ -1,0 +1,5 @@
+/* cli/advise/advise.h: `orrery advise`. */
+#pragma once
+#include "cli/command.h"
+
+extern const Command advise_command;

@@ -1,0 +1,231 @@
+#include "cli/rekey/ledger.h"
+
+#include "base/human.h"
+
+enum { CONNECTIONS = 4, PENDING_BYTES_MAX = 16 * MB };
+
+typedef struct {
+    Mirror *mirror;
+    const char *activity;
+    uint64_t done, differences;
+} Scan;
+
+static void note_scanned(Scan *scan) {
+    arena_reset(&scan->mirror->scratch);
+    mirror_report(scan->mirror, scan->activity, scan->done++, scan->mirror->items);
+}
+
+static void watch_loader(void *context, const LoaderTotals *totals) {
+    Mirror *mirror = context;
+    if (totals->throttled_us && progress_is_due(&mirror->progress))
+        progress_show(&mirror->progress, "Writing: %llu items, slowed by the copy's throughput",
+                      (unsigned long long)(totals->created + totals->replaced));
+}
+
+static bool delete_copy(Mirror *mirror, Slice slot, Error *error) {
+    Arena arena = {0};
+    Slice id = slot_take_id(&slot);
+    ClientRequest request = item_request(&arena, "DELETE", mirror->target, slot, id);
+    bool ok = client_send(mirror->client, &request, &arena, &(ClientReply){0}, error) ||
+              (error->status == STATUS_NOT_FOUND && error->substatus == SUBSTATUS_NONE);
+    mirror->deleted++;
+    arena_free(&arena);
+    return ok;
+}
+
+static bool write_copy(Mirror *mirror, Json item, Error *error) {
+    Arena arena = {0};
+    PartitionKey key;
+    mirror->written++;
+    bool ok = key_of_item(&arena, &mirror->new_key.definition, item, &key, error) &&
+              loader_add(mirror->loader, &key, item, 0, error);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The loader keeps no order, so each batch has one write for a slot and ends before the next.
+ * Deletes go first, to free unique keys and room. */
+static bool flush(Mirror *mirror, Error *error) {
+    LIST_EACH (change, &mirror->pending.entries) {
+        Entry *entry = ledger_entry(mirror, change->key);
+        if (!entry->wanted && entry->stored && !delete_copy(mirror, change->key, error))
+            return false;
+    }
+    LIST_EACH (change, &mirror->pending.entries) {
+        Entry *entry = ledger_entry(mirror, change->key);
+        if (entry->wanted && entry->wanted != entry->stored &&
+            !write_copy(mirror, *(Json *)change->value, error))
+            return false;
+        entry->stored = entry->wanted;
+    }
+    mirror->pending = (Map){0};
+    arena_reset(&mirror->pending_arena);
+    return loader_finish(mirror->loader, error);
+}
+
+static void schedule(Mirror *mirror, Slice slot, Json item) {
+    Arena *arena = &mirror->pending_arena;
+    Json *kept = ARENA_NEW(arena, Json);
+    *kept = json_copy(arena, item);
+    map_entry(&mirror->pending, arena, slot)->value = kept;
+}
+
+static bool put(Mirror *mirror, const Placed *placed, Error *error) {
+    Claim claim;
+    if (!ledger_claim(mirror, placed, &claim, error))
+        return false;
+    if (claim == CLAIM_COLLIDES)
+        return error_bad_request(error,
+                                 "%s Neither was overwritten. Change one, and run this again.",
+                                 ledger_describe_collision(mirror, placed));
+    if (claim == CLAIM_GRANTED)
+        schedule(mirror, placed->slot, placed->item);
+    return mirror->pending_arena.reserved_bytes < PENDING_BYTES_MAX || flush(mirror, error);
+}
+
+static void withdraw(Mirror *mirror, Slice slot) {
+    ledger_want(mirror, ledger_entry(mirror, slot), 0);
+    schedule(mirror, slot, json_undefined());
+}
+
+static bool take_stock(void *context, Json item, Error *error) {
+    Scan *scan = context;
+    note_scanned(scan);
+    Placed placed;
+    if (!ledger_place_copy(scan->mirror, item, &placed, error))
+        return false;
+    Entry *entry = ledger_entry(scan->mirror, placed.slot);
+    entry->stored = placed.digest;
+    if (!entry->wanted)
+        withdraw(scan->mirror, placed.slot);
+    return true;
+}
+
+static bool copy_item(void *context, Json item, Error *error) {
+    Scan *scan = context;
+    note_scanned(scan);
+    Placed placed;
+    return ledger_place(scan->mirror, item, &placed, error) && put(scan->mirror, &placed, error);
+}
+
+static bool scan_all(Scan *scan, Slice container, ClientItemVisitor visit, Error *error) {
+    bool ok = client_each_item(scan->mirror->client, container, visit, scan, error) &&
+              flush(scan->mirror, error);
+    progress_clear(&scan->mirror->progress);
+    return ok;
+}
+
+bool mirror_copy(Mirror *mirror, Error *error) {
+    mirror->loader = loader_open(
+        &(LoaderOptions){mirror->server, mirror->target, CONNECTIONS, watch_loader, mirror}, error);
+    return mirror->loader &&
+           scan_all(&(Scan){mirror, "Reading the copy"}, mirror->target, take_stock, error) &&
+           scan_all(&(Scan){mirror, "Copying"}, mirror->source, copy_item, error);
+}
+
+/* The scans may have seen later versions than this change's. Those are yet to come in the feed. */
+static bool apply_change(void *context, Json before, Json after, Error *error) {
+    Mirror *mirror = context;
+    Placed placed;
+    arena_reset(&mirror->scratch);
+    mirror->changes_seen++;
+    if (json_is_defined(before)) {
+        if (!ledger_place(mirror, before, &placed, error))
+            return false;
+        Entry *entry = ledger_entry(mirror, placed.slot);
+        entry->confirmed = true;
+        if (slice_equal(entry->owner, placed.owner))
+            withdraw(mirror, placed.slot);
+    }
+    if (!json_is_defined(after))
+        return true;
+    if (!ledger_place(mirror, after, &placed, error))
+        return false;
+    ledger_entry(mirror, placed.slot)->confirmed = true;
+    return put(mirror, &placed, error);
+}
+
+bool mirror_follow(Mirror *mirror, Error *error) {
+    return changes_read(&mirror->changes, apply_change, mirror, error) && flush(mirror, error);
+}
+
+static bool confirm_source_item(void *context, Json item, Error *error) {
+    Scan *scan = context;
+    note_scanned(scan);
+    Placed placed;
+    if (!ledger_place(scan->mirror, item, &placed, error))
+        return false;
+    Entry *entry = ledger_entry(scan->mirror, placed.slot);
+    entry->seen = true;
+    entry->confirmed = entry->wanted == placed.digest && slice_equal(entry->owner, placed.owner);
+    return true;
+}
+
+/* An item that has expired, or whose key was deleted, vanishes before the feed says so. */
+static bool settle_unconfirmed(Scan *scan, Error *error) {
+    Mirror *mirror = scan->mirror;
+    LIST_EACH (slot, &mirror->ledger.entries) {
+        Entry *entry = slot->value;
+        if (!entry->confirmed && entry->seen)
+            scan->differences++;
+        else if (!entry->confirmed && entry->wanted)
+            withdraw(mirror, slot->key);
+    }
+    return flush(mirror, error);
+}
+
+static bool confirm_copied_item(void *context, Json item, Error *error) {
+    Scan *scan = context;
+    note_scanned(scan);
+    Placed placed;
+    if (!ledger_place_copy(scan->mirror, item, &placed, error))
+        return false;
+    Entry *entry = ledger_entry(scan->mirror, placed.slot);
+    entry->seen = true;
+    scan->differences += entry->wanted != placed.digest;
+    return true;
+}
+
+static void forget_sightings(Mirror *mirror) {
+    LIST_EACH (slot, &mirror->ledger.entries) {
+        Entry *entry = slot->value;
+        entry->seen = entry->confirmed = false;
+    }
+}
+
+/* The source must agree with the ledger except where the feed then shows a change, and the copy,
+ * which no one else writes to, must agree with it exactly. Only expiry may take a copy away. */
+bool mirror_verify(Mirror *mirror, Error *error) {
+    Scan source = {mirror, "Verifying the source"}, copy = {mirror, "Verifying the copy"};
+    forget_sightings(mirror);
+    if (!scan_all(&source, mirror->source, confirm_source_item, error) ||
+        !mirror_follow(mirror, error) || !settle_unconfirmed(&source, error))
+        return false;
+    forget_sightings(mirror);
+    if (!scan_all(&copy, mirror->target, confirm_copied_item, error))
+        return false;
+    LIST_EACH (slot, &mirror->ledger.entries) {
+        const Entry *entry = slot->value;
+        if (!entry->wanted || entry->seen)
+            continue;
+        bool is_missed;
+        if (!ledger_still_belongs(mirror, entry->owner, slot->key, &is_missed, error))
+            return false;
+        copy.differences += is_missed;
+    }
+    uint64_t differences = source.differences + copy.differences;
+    return !differences ||
+           error_internal(error,
+                          "The copy differs from the source in %s. Is something else writing "
+                          "to it? Running this again repairs it.",
+                          human_counted(&mirror->scratch, (double)differences, "item"));
+}
+
+void mirror_close(Mirror *mirror) {
+    progress_clear(&mirror->progress);
+    if (mirror->loader)
+        loader_close(mirror->loader);
+    arena_free(&mirror->arena);
+    arena_free(&mirror->scratch);
+    arena_free(&mirror->pending_arena);
+}
