@@ -1,7 +1,7 @@
 """How the time of indexed queries grows from a small container to a large one.
 
 Both lie on disk in one server, each on one physical partition. The two are asked in turn, and each
-time is the median of whole HTTP round trips. Exits with 1 if a ratio is over 2.
+time is a median. Exits with 1 if the ratio of round trips is over 2.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from harness import Server  # noqa: E402
 
 ROWS = 10
 RATIO_MAX = 2
+HEADERS = {"x-ms-documentdb-partitionkeyrangeid": 0, "x-ms-documentdb-populatequerymetrics": True}
 # Each is given a random price that has ROWS - 1 others above it. All return ROWS rows.
 QUERIES: dict[str, Callable[[int], str]] = {
     "equality": lambda price: f"SELECT * FROM c WHERE c.customer = 'c{price // ROWS}'",
@@ -28,6 +29,9 @@ QUERIES: dict[str, Callable[[int], str]] = {
         f"SELECT * FROM c WHERE c.paid = true AND c.customer = 'c{price // ROWS}'"
     ),
     "ORDER BY, TOP 10": lambda _: f"SELECT TOP {ROWS} * FROM c ORDER BY c.price DESC",
+    "the same, where one item lacks the path": lambda _: (
+        f"SELECT TOP {ROWS} * FROM c ORDER BY c.weight"
+    ),
     "filter, ORDER BY, TOP 10": lambda price: (
         f"SELECT TOP {ROWS} * FROM c WHERE c.price >= {price} ORDER BY c.price"
     ),
@@ -40,41 +44,49 @@ def load(server: Server, count: int) -> str:
     with path.open("w") as file:
         for number, price in enumerate(random.Random(count).sample(range(count), count)):
             item = {"id": str(number), "shop": number % 100, "customer": f"c{price // ROWS}"}
+            if price:
+                item["weight"] = price
             print(json.dumps(item | {"price": price, "paid": True}), file=file)
     where = ["--db", "bench", "--container", count, "--partition-key", "/shop"]
     server.cli("import", path, *where, "--throughput", 400, timeout=1800)
     return f"/dbs/bench/colls/{count}"
 
 
-def time_ms(server: Server, container: str, text: str) -> float:
+def measure(server: Server, container: str, text: str) -> tuple[float, float]:
+    """The round trip and the server's own part of it, in milliseconds."""
     started = time.perf_counter()
-    page = server.rest.query(container, text, None, {"x-ms-documentdb-partitionkeyrangeid": 0})
-    spent = time.perf_counter() - started
+    page = server.rest.query(container, text, None, HEADERS)
+    round_trip = (time.perf_counter() - started) * 1000
     assert len(page.expect(200).json["Documents"]) == ROWS
-    return spent * 1000
+    metrics = dict(m.split("=") for m in page.headers["x-ms-documentdb-query-metrics"].split(";"))
+    return round_trip, float(metrics["totalExecutionTimeInMs"])
 
 
 def compare(server: Server, counts: list[int], repeats: int) -> bool:
     containers = {count: load(server, count) for count in counts}
     rng, ratios = random.Random(0), []
-    print(f"| Query | {counts[0]:,} items | {counts[1]:,} items | Ratio |\n|---|--:|--:|--:|")
+    print(f"Milliseconds on {counts[0]:,} items and on {counts[1]:,}:\n")
+    print("| Query | Round trip | Ratio | In the server | Ratio |\n|---|--:|--:|--:|--:|")
     for name, text_for in QUERIES.items():
-        times: dict[int, list[float]] = {count: [] for count in counts}
+        samples: dict[int, list[tuple[float, float]]] = {count: [] for count in counts}
         for _ in range(repeats):
             for count, container in containers.items():
                 text = text_for(rng.randrange(count - ROWS))
-                times[count].append(time_ms(server, container, text))
-        small, large = map(median, times.values())
-        ratios.append(large / small)
-        print(f"| {name} | {small:.2f} ms | {large:.2f} ms | {ratios[-1]:.2f} |")
-    return max(ratios) <= RATIO_MAX
+                samples[count].append(measure(server, container, text))
+        cells = [name]
+        for part in range(2):
+            small, large = (median(each[part] for each in samples[count]) for count in counts)
+            cells += [f"{small:.2f}, {large:.2f}", f"{large / small:.1f}"]
+            ratios.append(large / small)
+        print(f"| {' | '.join(cells)} |", flush=True)
+    return max(ratios[::2]) <= RATIO_MAX
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", type=int, default=10_000)
     parser.add_argument("--large", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=500)
     options = parser.parse_args()
     if not ROWS < options.small < options.large or options.small % ROWS or options.large % ROWS:
         parser.error(f"--small and --large must be ascending multiples of {ROWS}, above {ROWS}")

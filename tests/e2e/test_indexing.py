@@ -133,3 +133,14 @@ def test_a_computed_property_is_indexed_only_by_name(rest):
     assert rest.rows(container, text) == [16]
     await_index(rest, container)
     assert explain(rest, container, text) == ([16], 1, ["/rebate/?"], [])
+
+
+@pytest.mark.parametrize("lacking", [[0], [1499], [0, 1, 700, 1100, 1101, 1499], [257, 514, 900]])
+def test_the_few_items_without_the_sorted_path_are_all_found(rest, lacking):
+    container = stock(rest, 1500)
+    for n in lacking:
+        rest.put(f"{container}/docs/{n}", {"id": str(n), "pk": 1}, pk=1).expect(200)
+    ids = [str(n) for n in sorted(range(1500), key=lambda n: n not in lacking)]
+    text = "SELECT VALUE c.id FROM c ORDER BY c.price"
+    assert rest.rows(container, text, pk=1) == ids
+    assert rest.rows(container, f"{text} DESC", pk=1) == ids[::-1]

@@ -49,6 +49,8 @@ def test_what_lies_just_within_the_limits_runs(rest, container):
     assert rest.rows(container, f"SELECT VALUE {'(' * 200}c.pk{' + 1)' * 200} FROM c") == [201]
     either = " OR ".join(f"c.pk = {n}" for n in range(DEEP))
     assert rest.rows(container, f"SELECT VALUE c.id FROM c WHERE {either}") == ["a"]
+    absent = " AND ".join(f"NOT IS_DEFINED(c.p{n})" for n in range(DEEP // 2))
+    assert rest.rows(container, f"SELECT VALUE c.id FROM c WHERE {absent}") == ["a"]
 
 
 def test_a_pattern_that_does_not_compile_is_undefined(rest, container):

@@ -4,7 +4,11 @@
 
 #include "partition/search/state.h"
 
-enum { BATCH_MEMORY_MAX = 128 * MB };
+enum {
+    BATCH_MEMORY_MAX = 128 * MB,
+    LEAP_AFTER =
+        256, /* Items in a row that have the value, in the search for those that lack it. */
+};
 
 /* Above every item's number, and below where a posting's would overflow. */
 #define NUMBER_CEILING ((uint64_t)1 << 61)
@@ -26,7 +30,8 @@ struct Ordering {
     bool has_missing;
     TermSpan span;
     PostingCursor *walk, *present;
-    uint64_t present_number;
+    uint64_t present_number, present_streak;
+    Slice root_term, present_term;
     Posting ahead; /* Read, but not yet dealt with, if it has a number. */
 
     Arena batch_arena;
@@ -42,7 +47,8 @@ static int rank_order(const void *left, const void *right, void *context) {
         if (sign)
             return order->items[i].descending ? -ORDER_OF(sign, 0) : sign;
     }
-    return order->items[0].descending ? ORDER_OF(b->number, a->number) : ORDER_OF(a->number, b->number);
+    return order->items[0].descending ? ORDER_OF(b->number, a->number)
+                                      : ORDER_OF(a->number, b->number);
 }
 
 static bool load_hit(Search *search, uint64_t number, SearchHit *hit, Error *error) {
@@ -76,10 +82,11 @@ static bool add_to_batch(Search *search, uint64_t number, Error *error) {
         values[i] = json_copy(&ordering->batch_arena, hit.position.values[i]);
     LIST_PUSH(&ordering->batch_arena, &ordering->batch, (Ranked){values, number});
     return ordering->batch_arena.reserved_bytes <= BATCH_MEMORY_MAX ||
-           error_bad_request(error,
-                             "ORDER BY needs over %zu MB to sort long strings. The index orders them "
-                             "by their first %d bytes; sort on a shorter property.",
-                             (size_t)BATCH_MEMORY_MAX / MB, TERM_STRING_MAX);
+           error_bad_request(
+               error,
+               "ORDER BY needs over %zu MB to sort long strings. The index orders them "
+               "by their first %d bytes; sort on a shorter property.",
+               (size_t)BATCH_MEMORY_MAX / MB, TERM_STRING_MAX);
 }
 
 static void sort_batch(Search *search) {
@@ -113,7 +120,8 @@ static TermSpan confine_walk(Search *search) {
         const Filter *leaf = condition_on(search->spec.filter, &order->items[i].path);
         if (leaf && filter_is_equality(leaf) && !term_cuts(leaf->low.value))
             term_add_column(&lead, order, i, leaf->low.value);
-        else if (leaf && leaf->kind != FILTER_DEFINED && order->items[i].descending == order->items[0].descending)
+        else if (leaf && leaf->kind != FILTER_DEFINED &&
+                 order->items[i].descending == order->items[0].descending)
             return span_of_leaf(&search->arena, buffer_slice(&lead), leaf);
         else
             break;
@@ -125,7 +133,8 @@ static TermSpan confine_walk(Search *search) {
 }
 
 static Posting posting_from(const Ordering *ordering, Slice term, uint64_t number) {
-    return (Posting){term, MIN_OF(number, NUMBER_CEILING) + (ordering->direction == STORE_BACKWARD)};
+    return (Posting){term,
+                     MIN_OF(number, NUMBER_CEILING) + (ordering->direction == STORE_BACKWARD)};
 }
 
 static void place_terms(Search *search, const SearchPosition *start) {
@@ -160,6 +169,8 @@ static void place_missing(Search *search, const SearchPosition *start) {
     cursor_place(ordering->walk, all, ordering->direction, start ? &from : NULL);
     ordering->present = index_cursor(&search->index);
     cursor_place(ordering->present, present, ordering->direction, NULL);
+    ordering->root_term = all.start;
+    ordering->present_term = present.start;
     ordering->phase = PHASE_MISSING;
 }
 
@@ -231,6 +242,36 @@ static bool is_present(Ordering *ordering, uint64_t number) {
     return *at == number;
 }
 
+/* Changes exactly where the walk passes an item that lacks the value. */
+static int64_t missing_tally(Search *search, uint64_t number) {
+    const Ordering *ordering = search->ordering;
+    uint64_t past = number + (ordering->direction == STORE_FORWARD);
+    return cursor_rank(search->index.cursor, &(Posting){ordering->root_term, past}) -
+           cursor_rank(search->index.cursor, &(Posting){ordering->present_term, past});
+}
+
+/* Bisects for the next item after `number` that lacks the value, so that a few such items among
+ * millions do not cost a walk past all the others. */
+static void leap_to_missing(Search *search, uint64_t number) {
+    Ordering *ordering = search->ordering;
+    int64_t tally = missing_tally(search, number);
+    uint64_t before = number, beyond = ordering->direction == STORE_FORWARD ? NUMBER_CEILING : 0;
+    if (missing_tally(search, beyond) == tally)
+        before = beyond;
+    for (uint64_t middle; (middle = (before + beyond) / 2) != before && middle != beyond;)
+        *(missing_tally(search, middle) == tally ? &before : &beyond) = middle;
+    cursor_skip_to(ordering->walk, beyond);
+}
+
+static bool lacks_value(Search *search, uint64_t number) {
+    Ordering *ordering = search->ordering;
+    bool present = is_present(ordering, number);
+    ordering->present_streak = present ? ordering->present_streak + 1 : 0;
+    if (ordering->present_streak == LEAP_AFTER)
+        leap_to_missing(search, number);
+    return !present;
+}
+
 /* Gathers the postings whose terms share `group`, starting with `posting`. */
 static bool batch_group(Search *search, Slice group, Posting posting, Error *error) {
     Ordering *ordering = search->ordering;
@@ -239,7 +280,8 @@ static bool batch_group(Search *search, Slice group, Posting posting, Error *err
     ordering->batch_at = 0;
     group = arena_copy(&ordering->batch_arena, group);
     bool more = true;
-    for (; more && slice_starts_with(posting.term, group); more = cursor_next(ordering->walk, &posting))
+    for (; more && slice_starts_with(posting.term, group);
+         more = cursor_next(ordering->walk, &posting))
         if (is_allowed(ordering, posting.number) && !add_to_batch(search, posting.number, error))
             return false;
     ordering->ahead = more ? posting : (Posting){0};
@@ -251,7 +293,8 @@ static bool next_posting(Search *search, Posting *posting) {
     Ordering *ordering = search->ordering;
     *posting = ordering->ahead;
     ordering->ahead = (Posting){0};
-    while (!posting->number && ordering->phase != PHASE_DONE && !cursor_next(ordering->walk, posting)) {
+    while (!posting->number && ordering->phase != PHASE_DONE &&
+           !cursor_next(ordering->walk, posting)) {
         bool forward = ordering->direction == STORE_FORWARD;
         if (forward && ordering->phase == PHASE_MISSING)
             place_terms(search, NULL);
@@ -276,7 +319,7 @@ SearchStep ordering_next(Search *search, SearchHit *hit, Error *error) {
         if (!next_posting(search, &posting))
             return SEARCH_END;
         bool missing = ordering->phase == PHASE_MISSING, due = cost >= PAUSE_COST;
-        if (missing && is_present(ordering, posting.number))
+        if (missing && !lacks_value(search, posting.number))
             continue;
         Slice group = missing ? (Slice){0} : term_up_to_cut(posting.term, &search->spec.order);
         if (group.data && !batch_group(search, group, posting, error))

@@ -3,6 +3,9 @@
 #include "sql/run/evaluator.h"
 #include <strings.h>
 
+/* Both lists are searched for each condition, and a query may have tens of thousands. */
+enum { PATHS_NOTED_MAX = 64, CONJUNCTS_MERGED_MAX = 64 };
+
 bool planner_uses_path(Planner *planner, const JsonPath *path) {
     if (!path->count || path->items[0].kind != STEP_NAME ||
         index_omits_property(path->items[0].name))
@@ -15,7 +18,8 @@ bool planner_uses_path(Planner *planner, const JsonPath *path) {
     LIST_EACH (known, noted)
         if (json_path_equal(known, path))
             return served;
-    LIST_PUSH(planner->arena, noted, *path);
+    if (noted->count < PATHS_NOTED_MAX)
+        LIST_PUSH(planner->arena, noted, *path);
     return served;
 }
 
@@ -92,8 +96,9 @@ static void tighten(FilterBound *bound, FilterBound other, int side) {
 
 /* Two ranges on a path that has one value are one range, which is far narrower than either. */
 static void add_conjunct(Planner *planner, Filter *all, Filter part) {
-    for (size_t i = 0;
-         part.kind == FILTER_RANGE && json_path_is_plain(&part.path) && i < all->parts.count; i++) {
+    for (size_t i = 0; part.kind == FILTER_RANGE && json_path_is_plain(&part.path) &&
+                       i < MIN_OF(all->parts.count, CONJUNCTS_MERGED_MAX);
+         i++) {
         Filter *known = &all->parts.items[i];
         if (known->kind == FILTER_RANGE && known->type == part.type &&
             json_path_equal(&known->path, &part.path)) {

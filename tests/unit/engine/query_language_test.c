@@ -92,6 +92,31 @@ static const Case subqueries[] = {
     {"an inner alias hides an outer", "SELECT VALUE ARRAY(SELECT VALUE c FROM c IN c.tags) FROM c WHERE c.id = 'b'", "[['red']]"},
 };
 
+#define VALUES(list) "SELECT VALUE [" list "]"
+#define POINT(x, y) "{type: 'Point', coordinates: [" #x ", " #y "]}"
+#define SQUARE "{type: 'Polygon', coordinates: [[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]}"
+
+static const Case functions[] = {
+    {"a wrong type gives undefined", VALUES("ABS('1'), LOWER(1), ARRAY_LENGTH('a'), INTADD(1.5, 1), YEAR('soon')"), "[[]]"},
+    {"rounding", VALUES("FLOOR(-1.5), CEILING(-1.5), ROUND(-2.5), ROUND(2.5), TRUNC(-1.9), NUMBERBIN(17, 5)"), "[[-2,-1,-3,3,-1,15]]"},
+    {"angles and logarithms", VALUES("DEGREES(ACOS(-1)), DEGREES(ASIN(1)), LOG10(1000), LOG(8, 2), ROUND(COT(PI() / 4))"), "[[180,90,3,3,1]]"},
+    {"whole numbers", VALUES("INTDIV(-7, 2), INTMOD(-7, 2), INTBITNOT(0), INTDIV(1, 0), INTMOD(1, 0)"), "[[-3,-1,-1]]"},
+    {"types", VALUES("IS_BOOL(0), IS_DEFINED(null), IS_FINITE_NUMBER(1 / 0), IS_INTEGER(2.0), IS_PRIMITIVE([])"), "[[false,true,false,true,false]]"},
+    {"parsing", VALUES("StringToArray(' [1] '), StringToNull('null'), StringToArray('{}'), StringToNumber('0x'), StringToBoolean('true')"), "[[[1],null,true]]"},
+    {"strings are characters", VALUES("LENGTH('Växjö'), REVERSE('åb'), SUBSTRING('Växjö', 1, 2), UPPER('ö'), INDEX_OF('Växjö', 'j')"), "[[5,'bå','äx','Ö',3]]"},
+    {"strings past their ends", VALUES("LEFT('ab', 9), RIGHT('ab', 9), SUBSTRING('ab', 5, 1), REPLICATE('ab', 2), REPLICATE('ab', 9999)"), "[['ab','ab','','abab']]"},
+    {"letter case", VALUES("ENDSWITH('aÖ', 'ö'), ENDSWITH('aÖ', 'ö', true), STRINGEQUALS('É', 'é', true), CONTAINS_ALL_CI('Ab', 'a', 'B'), CONTAINS_ALL_CS('Ab', 'a', 'b'), CONTAINS_ANY_CS('Ab', 'a', 'b')"), "[[false,true,true,true,false,true]]"},
+    {"patterns", VALUES("RegexMatch('Ab', '^a'), RegexMatch('Ab', '^a', 'i'), RegexMatch('é', '^.$')"), "[[false,true,true]]"},
+    {"arrays", VALUES("ARRAY_SLICE([1, 2, 3], -2), ARRAY_MAX([1, 3]), ARRAY_CONTAINS_ALL([1, 2], 2, 3), SetEqual([1, 2, 2], [2, 1]), ARRAY_CONTAINS([{a: 1, b: 2}], {a: 1}, true)"), "[[[2,3],3,false,true,true]]"},
+    {"the end of a month", VALUES("DateTimeAdd('mm', 1, '2024-01-31T00:00:00Z'), DAY('2024-02-29T00:00:00Z'), DAY('2023-02-29T00:00:00Z')"), "[['2024-02-29T00:00:00.0000000Z',29]]"},
+    {"ticks", VALUES("TicksToDateTime(1), TimestampToDateTime(-1), DateTimeDiff('yyyy', '2023-12-31', '2024-01-01')"), "[['1970-01-01T00:00:00.0000001Z','1969-12-31T23:59:59.9990000Z',1]]"},
+    {"the present", "SELECT DISTINCT VALUE [GetCurrentTicksStatic() = GetCurrentTicksStatic(), YEAR(GetCurrentDateTime()) > 2000, RAND() < 1] FROM c", "[[true,true,true]]"},
+    {"words are stemmed", VALUES("FullTextContains('Red bicycles', 'red bicycle'), FullTextContains('bored', 'red'), FullTextContainsAll('red car', 'car', 'bus'), FullTextContainsAny('red car', 'cars', 'bus')"), "[[true,false,false,true]]"},
+    {"vectors", VALUES("VectorDistance([1, 0], [0, 2]), VectorDistance([0, 0], [3, 4], true, {distanceFunction: 'euclidean'}), VectorDistance([1], [1, 2])"), "[[0,5]]"},
+    {"shapes", VALUES("ST_WITHIN(" POINT(0.5, 0.5) ", " SQUARE "), ST_INTERSECTS(" POINT(2, 2) ", " SQUARE "), ST_ISVALID(" POINT(0, 91) ")"), "[[true,false,false]]"},
+    {"a degree at the equator", VALUES("ROUND(ST_DISTANCE(" POINT(0, 0) ", " POINT(1, 0) ")), ROUND(ST_AREA(" SQUARE ") / 1e6)"), "[[111319,12309]]"},
+};
+
 static const Case refusals[] = {
     {"a reserved word after a dot", "SELECT c.value FROM c", "{\"start\":9,\"end\":14},\"code\":\"SC1001\""},
     {"positions count UTF-16 units", "SELECT '😀é', x", "{\"start\":14,\"end\":15},\"code\":\"SC2001\""},
@@ -148,8 +173,40 @@ static void check_case(void **state) {
     check_at(*state, 1);
 }
 
+/* A second passes each time that it is read. */
+static int64_t hasty_us(const Clock *clock) {
+    (void)clock;
+    static int64_t now_us;
+    return now_us += US_PER_S;
+}
+
+static void a_slow_page_ends_early_and_loses_nothing(void **state) {
+    (void)state;
+    JsonList many = {0};
+    for (int n = 0; n < 1000; n++)
+        LIST_PUSH(test_arena(), &many, JSON_OBJECT_OF(test_arena(), {"n", json_number(n)}));
+    Json resources = json_array(test_arena(), many.items, many.count);
+    QueryRequest request = {SLICE("SELECT VALUE c.n FROM c WHERE c.n % 400 = 399")};
+    JsonList rows = {0};
+    size_t pages = 0;
+    do {
+        QueryPage page;
+        Error error;
+        assert_true(query_rows(resources, &request, &(Clock){hasty_us, hasty_us}, test_arena(),
+                               &page, &error));
+        JSON_EACH (found, page.rows)
+            LIST_PUSH(test_arena(), &rows, found.value);
+        request.continuation = page.continuation;
+        pages++;
+    } while (request.continuation.size);
+    assert_in_range(pages, 5, 50);
+    assert_json(json_array(test_arena(), rows.items, rows.count), "[399,799]");
+}
+
 int main(void) {
+    const struct CMUnitTest paging[] = {cmocka_unit_test(a_slow_page_ends_early_and_loses_nothing)};
     return RUN_TABLE(expressions, check_case) + RUN_TABLE(clauses, check_case) +
            RUN_TABLE(groups, check_case) + RUN_TABLE(subqueries, check_case) +
-           RUN_TABLE(refusals, check_case);
+           RUN_TABLE(functions, check_case) + RUN_TABLE(refusals, check_case) +
+           cmocka_run_group_tests(paging, NULL, NULL);
 }
