@@ -58,13 +58,15 @@ static bool load(Partition *partition, Error *error) {
     return partition->postings != NULL;
 }
 
-/* The state row tells whether the failed commit was applied after all. */
+/* The state row tells whether the failed commit was applied after all. If so it may not have been
+ * synced, and nobody may see it until it is. */
 static bool settle_doubt(Partition *partition, Error *error) {
     Doubt *doubt = &partition->doubt;
     Arena arena = {0};
     Slice stored;
     bool ok = read_state(partition, &arena, &stored, error);
-    if (ok && slice_equal(stored, doubt->state)) {
+    if (ok && slice_equal(stored, doubt->state) &&
+        (ok = store_commit(partition->options.store, &(StoreBatch){&arena}, STORE_SYNCED, error))) {
         postings_apply(partition->postings, &doubt->index_edits);
         partition->state = state_decode(stored);
         view_close(partition->view);

@@ -5,6 +5,7 @@ import math
 import statistics
 
 import pytest
+
 from harness import SANITIZED, conformance
 
 POLICIES = {

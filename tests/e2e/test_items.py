@@ -4,6 +4,7 @@ import pytest
 from azure.core import MatchConditions
 from azure.cosmos import PartitionKey, exceptions
 from azure.cosmos.partition_key import NonePartitionKeyValue
+
 from harness import unique
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from azure.cosmos import PartitionKey
+
 from harness import wait_until
 
 RESHAPES = 60

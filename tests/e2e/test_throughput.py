@@ -6,6 +6,7 @@ import time
 
 import pytest
 from azure.cosmos import PartitionKey, ThroughputProperties, exceptions
+
 from harness import unique, wait_until
 
 AUTOSCALE = "x-ms-cosmos-offer-autopilot-settings"

@@ -94,16 +94,14 @@ static Model stored(World *world) {
     return seen;
 }
 
-/* A write that failed in the store may have happened or not, but wholly. It is not yet durable, so
- * one more commit settles it for good. */
+/* A write that failed in the store may have happened or not, but wholly. Whichever a reader sees
+ * first must then hold for good. */
 static void settle(World *world, bool acknowledged, const Model *intended) {
     world->faults.failure_rate = 0;
-    Error error;
     if (world->faults.commits_left == 0 || (!acknowledged && below(world, 2)))
         crash(world);
     world->faults.commits_left = -1;
-    if (!acknowledged)
-        assert_ok(store_commit(world->store, &(StoreBatch){0}, STORE_SYNCED, &error), &error);
+    store_maintain(world->store); /* Undoes a change to the catalog that failed. */
     Model seen = stored(world);
     if (acknowledged || shows(&seen, intended))
         world->model = *intended;
