@@ -57,6 +57,7 @@ orrery_layer(script json)
 orrery_layer(engine sql script)
 orrery_layer(advisor engine)
 orrery_layer(api advisor net ZLIB::ZLIB)
+include(cmake/explorer.cmake)
 orrery_layer(cli api PkgConfig::popt csv)
 
 add_executable(orrery src/cli/main.c)

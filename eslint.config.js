@@ -6,7 +6,7 @@ import typescript from "typescript-eslint";
 export default defineConfig(
   { ignores: ["build/"] },
   js.configs.recommended,
-  { files: ["**/*.ts"], extends: [typescript.configs.recommended] },
+  { files: ["**/*.{ts,tsx}"], extends: [typescript.configs.recommended] },
   { files: ["src/script/prelude/**"], languageOptions: { sourceType: "script" } },
   { files: ["explorer/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**", "bench/**", "examples/**"], languageOptions: { globals: globals.node } },

@@ -54,6 +54,7 @@ need_build_tools() {
     libmurmurhash-dev libcsv-dev libstemmer-dev libpopt-dev libseccomp-dev libgeos-dev libproj-dev
     libxxhash-dev uthash-dev
   )
+  need_program npm nodejs npm # For the Data Explorer.
   if ! is_debian_12; then
     need_packages "${packages[@]}" libllhttp-dev libquickjs
     return

@@ -3,14 +3,16 @@
 #include "api/admin/backups.h"
 #include "api/admin/keys.h"
 #include "api/admin/routes.h"
+#include "api/explorer/routes.h"
 #include "api/nosql/routes.h"
 #include "api/pattern.h"
 #include "api/server_routes.h"
 
 /* Searched in order, so the busiest come first. */
 static const ApiRouteTable *const tables[] = {
-    &item_routes,  &query_routes,  &container_routes, &resource_routes,   &account_routes,
-    &offer_routes, &server_routes, &admin_routes,     &key_change_routes, &backup_routes,
+    &item_routes,       &query_routes,  &container_routes, &resource_routes,
+    &account_routes,    &offer_routes,  &server_routes,    &admin_routes,
+    &key_change_routes, &backup_routes, &explorer_routes,
 };
 
 void router_fill(Router *router, Arena *arena) {

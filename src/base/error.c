@@ -14,6 +14,7 @@ static const struct {
     {STATUS_ACCEPTED, "Accepted"},
     {STATUS_NO_CONTENT, "NoContent"},
     {STATUS_MULTI_STATUS, "MultiStatus"},
+    {STATUS_FOUND, "Found"},
     {STATUS_NOT_MODIFIED, "NotModified"},
     {STATUS_BAD_REQUEST, "BadRequest"},
     {STATUS_UNAUTHORIZED, "Unauthorized"},

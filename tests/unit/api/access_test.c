@@ -57,6 +57,8 @@ typedef struct {
 static Case cases[] = {
     {EVERYONE, "GET", "/_health"},
     {EVERYONE, "GET", "/_certificate"},
+    {EVERYONE, "GET", "/_explorer/"},
+    {EVERYONE, "GET", "/_explorer/main.js"},
     {EVERYONE, "GET", "/addresses"},
     {SIGNED_IN, "GET", "/"},
 

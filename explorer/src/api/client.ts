@@ -1,0 +1,141 @@
+// Signs requests with an account's key, as any other client does.
+import type { Resource } from "./types";
+
+export const DEFAULT_ACCOUNT = "local";
+const THROTTLED_TRIES_MAX = 30;
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const hasStatus = (error: unknown, status: number): boolean =>
+  error instanceof ApiError && error.status === status;
+
+export type Fields = Record<string, string>;
+
+interface Options {
+  body?: unknown;
+  headers?: Fields;
+  search?: string;
+}
+
+export interface Reply<T> {
+  body: T;
+  headers: Headers;
+  charge: number;
+}
+
+/** The resource type and link that a signature covers. */
+function signedResource(path: string[]): [string, string] {
+  if (path[0]?.startsWith("_")) return ["admin", path.join("/")];
+  if (path[0] === "offers" && path[1]) return ["offers", path[1].toLowerCase()];
+  return path.length % 2
+    ? [path.at(-1)!, path.slice(0, -1).join("/")]
+    : [path.at(-2) ?? "", path.join("/")];
+}
+
+export class Client {
+  readonly endpoint: URL;
+
+  private constructor(
+    readonly account: string,
+    readonly key: string,
+    private readonly secret: CryptoKey,
+  ) {
+    const prefix = account === DEFAULT_ACCOUNT ? "" : `_accounts/${encodeURIComponent(account)}/`;
+    this.endpoint = new URL(`../${prefix}`, location.href);
+  }
+
+  /** Fails with a 401 unless the key is one of the account's. */
+  static async connect(account: string, key: string): Promise<Client> {
+    if (!isSecureContext)
+      throw new Error(
+        "Browsers sign requests only on localhost or over HTTPS. Open this page with https://.",
+      );
+    if (!/^([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/.test(key))
+      throw new ApiError(401, "An account key is base64 text.");
+    const bytes = Uint8Array.from(atob(key), (character) => character.charCodeAt(0));
+    const secret = await crypto.subtle.importKey(
+      "raw",
+      bytes,
+      { name: "HMAC", hash: "SHA-256" },
+      false,
+      ["sign"],
+    );
+    const client = new Client(account, key, secret);
+    await client.send("GET", []);
+    return client;
+  }
+
+  private async sign(method: string, path: string[]): Promise<Fields> {
+    const date = new Date().toUTCString();
+    const text = [method.toLowerCase(), ...signedResource(path), date.toLowerCase(), "", ""].join(
+      "\n",
+    );
+    const mac = await crypto.subtle.sign("HMAC", this.secret, new TextEncoder().encode(text));
+    const signature = btoa(String.fromCharCode(...new Uint8Array(mac)));
+    return {
+      authorization: encodeURIComponent(`type=master&ver=1.0&sig=${signature}`),
+      "x-ms-date": date,
+      "x-ms-version": "2020-07-15",
+    };
+  }
+
+  /** Waits and tries again when it is throttled. */
+  async send<T>(method: string, path: string[], options: Options = {}): Promise<Reply<T>> {
+    // A browser would resolve these, and so address another resource.
+    if (path.some((segment) => segment === "." || segment === ".."))
+      throw new Error('A browser cannot address a resource whose id is "." or "..".');
+    const url = new URL(
+      path.map(encodeURIComponent).join("/") + (options.search ?? ""),
+      this.endpoint,
+    );
+    for (let tries = 1; ; tries++) {
+      const response = await fetch(url, {
+        method,
+        cache: "no-store",
+        headers: {
+          "content-type": "application/json",
+          ...(await this.sign(method, path)),
+          ...options.headers,
+        },
+        body: JSON.stringify(options.body),
+      }).catch((cause: unknown) => {
+        throw new Error("The server does not answer. Is it still running?", { cause });
+      });
+      const { headers, status } = response;
+      const text = await response.text();
+      const body =
+        text && headers.get("content-type")?.includes("json") ? JSON.parse(text) : undefined;
+      if (response.ok) return { body, headers, charge: Number(headers.get("x-ms-request-charge")) };
+      if (status !== 429 || tries === THROTTLED_TRIES_MAX)
+        throw new ApiError(status, body?.message ?? `The server answered ${status}.`);
+      await new Promise((resume) => setTimeout(resume, Number(headers.get("x-ms-retry-after-ms"))));
+    }
+  }
+
+  async read<T>(path: string[], search?: string): Promise<T> {
+    return (await this.send<T>("GET", path, { search })).body;
+  }
+
+  /** Every page of a feed, whose rows are under `field`, sorted by id. */
+  async list<T extends Resource>(path: string[], field: string): Promise<T[]> {
+    const all: T[] = [];
+    let next: string | null = null;
+    do {
+      const headers: Fields = {
+        "x-ms-max-item-count": "1000",
+        ...(next && { "x-ms-continuation": next }),
+      };
+      const page = await this.send<Record<string, T[]>>("GET", path, { headers });
+      all.push(...page.body[field]!);
+      next = page.headers.get("x-ms-continuation");
+    } while (next);
+    return all.sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+  }
+}

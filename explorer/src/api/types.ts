@@ -1,0 +1,70 @@
+export interface Resource {
+  id: string;
+  _rid: string;
+  _etag: string;
+}
+
+export type Item = Resource & Record<string, unknown>;
+
+export interface ContainerBody extends Resource {
+  partitionKey?: { paths: string[] };
+  defaultTtl?: number;
+  indexingPolicy?: unknown;
+  uniqueKeyPolicy?: { uniqueKeys: { paths: string[] }[] };
+}
+
+export interface Offer extends Resource {
+  offerResourceId: string;
+  content: { offerThroughput: number; offerAutopilotSettings?: { maxThroughput: number } };
+}
+
+export interface Series {
+  ru: number[];
+  throttled: number[];
+}
+
+export interface Use {
+  peakRuPerSecond: number;
+  normalized: number;
+  throttled: number;
+}
+
+export interface Partition {
+  id: string;
+  hashStart: number;
+  hashShare: number;
+  items: number;
+  bytes: number;
+  logicalPartitions: number;
+  budget: number;
+  use: Use;
+  largestKeys: { key: unknown[]; items: number; bytes: number; fullness: number }[];
+  hottestKeys: { key: unknown[]; peakRuPerSecond: number; share: number; hot: boolean }[];
+}
+
+export interface Reshaping {
+  kind: "split" | "merge";
+  cause: string;
+  at: number;
+  from: string[];
+  to: string[];
+}
+
+/** The partition report, which docs/partitions.md describes. */
+export interface Report {
+  at: number;
+  throughput: { mode: string; ruPerSecond: number; shared: boolean; throttling: boolean };
+  physicalLimit: number;
+  logicalLimit: number;
+  items: number;
+  bytes: number;
+  logicalPartitions: number;
+  use: Use & { seconds: Series; minutes: Series };
+  partitions: Partition[];
+  warnings: { range: string; message: string }[];
+  history?: Reshaping[];
+}
+
+export interface Advice {
+  candidates: { key: string; present: boolean; verdict: string; reason: string }[];
+}

@@ -1,0 +1,35 @@
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const fine = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const brief = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const UNITS = ["B", "KB", "MB", "GB", "TB"];
+
+export const count = (value: number): string => whole.format(value);
+export const charge = (ru: number): string => `${fine.format(ru)} RU`;
+export const counted = (value: number, noun: string): string =>
+  `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const percent = (share: number): string =>
+  share > 0 && share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`;
+export const pretty = (value: unknown): string => JSON.stringify(value, null, 2) ?? "";
+
+export function size(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
+  return `${brief.format(bytes / 1024 ** power)} ${UNITS[power]}`;
+}
+
+/** A partition key as the protocol has it: one value a level, with {} for a missing one. */
+export function keyText(key: unknown[]): string {
+  const level = (value: unknown): string =>
+    typeof value === "object" && value !== null ? "(none)" : value === "" ? '""' : String(value);
+  return key.map(level).join(" › ");
+}
+
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${what} is not valid JSON. ${(cause as Error).message}`, { cause });
+  }
+}
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,0 +1,87 @@
+import { Merge, Split } from "lucide-preact";
+import type { VNode } from "preact";
+import type { Partition, Report, Reshaping } from "../api/types";
+import { count, counted, keyText, percent, size } from "../format";
+import { Card } from "../ui/controls";
+
+const KEYS_SHOWN = 5;
+const NEARLY_FULL = 0.8;
+
+function Gauge({ name, text, share }: { name: string; text: string; share: number }): VNode {
+  return (
+    <div class="gauge">
+      <span title={name}>{name}</span>
+      <span class="muted">{text}</span>
+      <div role="meter" aria-label={name} aria-valuenow={Math.round(Math.min(share, 1) * 100)}>
+        <i
+          class={share >= NEARLY_FULL ? "bad" : ""}
+          style={{ width: `${Math.min(share, 1) * 100}%` }}
+        />
+      </div>
+    </div>
+  );
+}
+
+export function Detail(props: {
+  report: Report;
+  partition: Partition;
+  busy: boolean;
+  reshape: (kind: Reshaping["kind"], range: string) => void;
+}): VNode {
+  const { report, partition, busy, reshape } = props;
+  const { id, use, budget, largestKeys, hottestKeys } = partition;
+  const tools = (
+    <div class="row">
+      <button disabled={busy} onClick={() => reshape("split", id)}>
+        <Split />
+        Split
+      </button>
+      <button
+        disabled={busy || report.partitions.length < 2}
+        title="With its smaller neighbour"
+        onClick={() => reshape("merge", id)}
+      >
+        <Merge />
+        Merge
+      </button>
+    </div>
+  );
+  return (
+    <Card title={`Partition #${id}`} tools={tools}>
+      <small>
+        {counted(partition.items, "item")} · {counted(partition.logicalPartitions, "key")} ·{" "}
+        {percent(partition.hashShare)} of the hash space
+      </small>
+      <Gauge
+        name="Storage"
+        text={`${size(partition.bytes)} of ${size(report.physicalLimit)}`}
+        share={partition.bytes / report.physicalLimit}
+      />
+      <Gauge
+        name="Peak load"
+        text={`${count(use.peakRuPerSecond)} of ${count(budget)} RU/s`}
+        share={use.normalized}
+      />
+      <h3>Largest keys, of {size(report.logicalLimit)} each</h3>
+      {!largestKeys.length && <small>This partition is empty.</small>}
+      {largestKeys.slice(0, KEYS_SHOWN).map(({ key, bytes, fullness }, i) => (
+        <Gauge
+          key={i}
+          name={keyText(key)}
+          text={`${size(bytes)} · ${percent(fullness)}`}
+          share={fullness}
+        />
+      ))}
+      <h3>Hottest keys, of {count(budget)} RU/s</h3>
+      {!hottestKeys.length && <small>No key has been used lately.</small>}
+      {hottestKeys.slice(0, KEYS_SHOWN).map(({ key, peakRuPerSecond }, i) => (
+        <Gauge
+          key={i}
+          name={keyText(key)}
+          text={`${count(peakRuPerSecond)} RU/s`}
+          share={peakRuPerSecond / budget}
+        />
+      ))}
+    </Card>
+  );
+}

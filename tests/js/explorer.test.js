@@ -1,0 +1,254 @@
+// The Data Explorer in Chromium. ORRERY_SCREENSHOTS names a folder for a picture of each view.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { launchBrowser, openExplorer, picture } from "./explorer/browser.js";
+import { createContainer, startServer } from "./harness.js";
+
+const [server, browser] = await Promise.all([startServer(), launchBrowser()]);
+after(() => browser.close().finally(() => server.close()));
+
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const editor = (page, name) => page.getByRole("textbox", { name, exact: true });
+const rows = (page) => page.getByRole("group", { name: "Items", exact: true }).getByRole("button");
+const tab = (page, name) => page.getByRole("link", { name, exact: true }).click();
+const shows = (locator, text) => locator.filter({ hasText: text }).waitFor();
+const place = (container, view) =>
+  `#/${["local", container.database.id, container.id, view].map(encodeURIComponent).join("/")}`;
+const open = (t, hash) => openExplorer(t, browser, server, hash);
+
+async function write(page, name, text) {
+  await editor(page, name).press("Control+a");
+  await page.keyboard.insertText(text);
+}
+
+async function upload(page, bytes) {
+  await page
+    .getByLabel("File")
+    .setInputFiles({ name: "items.json", mimeType: "text/plain", buffer: Buffer.from(bytes) });
+  await button(page.getByRole("dialog"), "Upload").click();
+}
+
+test("exam results are stored, queried and split", async (t) => {
+  const page = await open(t, "");
+  await page.getByText("No databases yet").waitFor();
+  await picture(page, "empty");
+  await button(page, "New container").click();
+  await page.getByLabel("Database", { exact: true }).fill("ExamsData");
+  await page.getByLabel("Container", { exact: true }).fill("ExamsResult");
+  await page.getByLabel("Partition key").fill("/subjectName");
+  await picture(page, "new-container");
+  await button(page, "Create").click();
+  await page.getByText("No items yet").waitFor();
+
+  for (const [id, subjectName, marks] of [
+    ["1", "Maths", 91],
+    ["2", "Physics", 64],
+    ["3", "Français", 78],
+    ["4", "Maths", 55],
+  ]) {
+    await button(page, "New item").click();
+    await page.getByRole("heading", { name: "New item" }).waitFor();
+    await write(page, "Item", JSON.stringify({ id, subjectName, marks }));
+    await button(page, "Save").click();
+    await shows(rows(page), id + subjectName);
+  }
+  await picture(page, "items");
+
+  await tab(page, "Partitions");
+  const tiles = page.getByRole("group", { name: "Partition map" }).getByRole("button");
+  await shows(tiles, "Maths");
+  assert.equal(await tiles.count(), 1);
+  await server.cli("split", "--db", "ExamsData", "--container", "ExamsResult");
+  await page.getByText("#0 split into #1 and #2").waitFor();
+  assert.equal(await tiles.count(), 2);
+
+  await tab(page, "Query");
+  await write(
+    page,
+    "Query",
+    "SELECT VALUE c.marks FROM c WHERE c.marks > 60 ORDER BY c.marks DESC",
+  );
+  await page.keyboard.press("Control+Enter");
+  assert.deepEqual(JSON.parse(await editor(page, "Results").innerText()), [91, 78, 64]);
+  await shows(page.getByRole("group", { name: "Partitions visited" }), /#[12] #[12]/);
+  await shows(page.getByRole("group", { name: "Indexes used" }), "/marks/?");
+  await shows(page.getByRole("group", { name: "Charge" }), /[1-9][\d.]* RU/);
+  await picture(page, "query");
+  await page.reload();
+  await shows(editor(page, "Query"), "c.marks > 60");
+  await write(page, "Query", "SELECT * FORM c");
+  await button(page, "Run").click();
+  await shows(page.getByRole("alert"), "FORM");
+
+  await tab(page, "Partitions");
+  await button(page, "Merge").click();
+  await page.getByText("#1 and #2 merged into #3").waitFor();
+  await button(page, "Split").click();
+  await page.getByText("#3 split into #4 and #5").waitFor();
+});
+
+test("markup in an item or a name stays text", async (t) => {
+  const markup = "<img src=x onerror=window.ran=1> 100% 'é\"";
+  const { database } = await server.client().databases.create({ id: `d${markup}` });
+  const { container } = await database.containers.create({ id: `c${markup}`, partitionKey: "/pk" });
+  await container.items.create({ id: markup, pk: markup, text: "<script>window.ran=1</script>" });
+  await container.scripts.storedProcedures.create({ id: markup, body: "function f() {}" });
+  // Without the policy, so that it is the page that is tested, and not only the browser.
+  const page = await openExplorer(t, browser, server, place(container, "items"), {
+    bypassCSP: true,
+  });
+  const staysText = async (locator) => {
+    await shows(locator, markup.slice(0, 32));
+    assert.equal(await page.locator("body :is(img[src=x], script)").count(), 0);
+    assert.equal(await page.evaluate(() => window.ran), undefined);
+  };
+  await staysText(page.getByRole("navigation", { name: "Resources" }));
+  await rows(page).click();
+  await staysText(editor(page, "Item"));
+  await tab(page, "Query");
+  await button(page, "Run").click();
+  await staysText(editor(page, "Results"));
+  await tab(page, "Partitions");
+  await staysText(page.getByRole("group", { name: "Partition map" }));
+  await tab(page, "Scripts");
+  await staysText(page.locator(".list"));
+
+  const { headers } = await fetch(`${server.url}/_explorer`);
+  assert.match(headers.get("content-security-policy"), /^default-src 'none'; script-src 'self';/);
+});
+
+test("a conflicting edit is shown, and loses nothing until it is settled", async (t) => {
+  const container = await createContainer(server.client());
+  await container.items.create({ id: "a", pk: 1, by: "nobody" });
+  const author = async () => (await container.item("a", 1).read()).resource?.by;
+  const page = await open(t, place(container, "items"));
+  await rows(page).click();
+  await write(page, "Item", JSON.stringify({ id: "a", pk: 1, by: "me" }, null, 2));
+  await container.items.upsert({ id: "a", pk: 1, by: "another" });
+  await button(page, "Save").click();
+  await shows(editor(page, "Item"), "another");
+  await picture(page, "conflict");
+  assert.equal(await author(), "another");
+  await button(page, "Overwrite").click();
+  await shows(page.getByRole("status"), "Saved");
+  assert.equal(await author(), "me");
+  await button(page, "Delete item").click();
+  await button(page, "Delete").click();
+  await page.getByText("No items yet").waitFor();
+  assert.equal(await author(), undefined);
+});
+
+test("a file is checked, uploaded, paged and filtered", async (t) => {
+  const container = await createContainer(server.client());
+  const page = await open(t, place(container, "items"));
+  await button(page, "Upload").click();
+  for (const [text, cause] of [
+    ['{"id":"1"}\n{"id":', "Line 2 is not valid JSON"],
+    ['[{"id":"1"},{"id":2}]', "The id of record 2"],
+    ["id,pk\n1,2", "orrery import"],
+    [[0x7b, 0xe9, 0x7d], "not UTF-8"],
+    ["\n", "no items"],
+  ]) {
+    await upload(page, text);
+    await shows(page.getByRole("alert"), cause);
+  }
+  assert.deepEqual((await container.items.readAll().fetchAll()).resources, []);
+
+  const lines = Array.from({ length: 105 }, (_, n) =>
+    JSON.stringify({ id: `i${n}`, pk: n % 7, n }),
+  );
+  await upload(page, Buffer.from(`\ufeff${lines.join("\r\n\r\n")}`, "utf16le"));
+  await page.getByText("1–100").waitFor();
+  await button(page, "Next page").click();
+  await page.getByText("101–105").waitFor();
+  await page.getByLabel("Filter").fill("c.n < 2 ORDER BY c.n DESC");
+  await page.keyboard.press("Enter");
+  await page.getByText("1–2", { exact: true }).waitFor();
+  await rows(page).first().press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await shows(editor(page, "Item"), '"i0"');
+  await page.reload();
+  await shows(editor(page, "Item"), '"i0"');
+
+  await button(page, "Upload").click();
+  await upload(page, '[{"id":"i0","pk":0},{"pk":0}]');
+  await shows(page.getByRole("alert"), /Stored 1 of 2 items.\sRecord 1/);
+});
+
+test("a container's settings reach the server", async (t) => {
+  const page = await open(t, "");
+  await button(page, "New container").click();
+  await page.getByLabel("Database", { exact: true }).fill("tenants");
+  await page.getByLabel("Container", { exact: true }).fill("users");
+  await page.getByLabel("Partition key").fill("tenant, /user");
+  await page.getByLabel("Autoscale").check();
+  await page.getByLabel("Unique keys").fill("/email; /first, /last");
+  await button(page, "Create").click();
+  await tab(page, "Settings");
+  await page.getByLabel("Maximum RU/s").fill("4000");
+  await button(page, "Save throughput").click();
+  await shows(page.getByRole("status"), "Throughput saved");
+  await button(page, "Switch to manual").click();
+  await button(page, "Switch to autoscale").waitFor();
+  await page.getByLabel("Default for all").check();
+  await page.getByLabel("Seconds").fill("3600");
+  await button(page, "Save time to live").click();
+  await shows(page.getByRole("region", { name: "Time to live" }), "Saved");
+  await picture(page, "settings");
+  await write(
+    page,
+    "Indexing policy",
+    '{"includedPaths":[{"path":"/*"}],"excludedPaths":[{"path":"/bio/?"}]}',
+  );
+  await button(page, "Save indexing policy").click();
+  await shows(page.getByRole("region", { name: "Indexing" }), "Saved");
+
+  const container = server.client().database("tenants").container("users");
+  const { resource } = await container.read();
+  assert.deepEqual(resource.partitionKey.paths, ["/tenant", "/user"]);
+  assert.deepEqual(resource.uniqueKeyPolicy.uniqueKeys, [
+    { paths: ["/email"] },
+    { paths: ["/first", "/last"] },
+  ]);
+  assert.equal(resource.defaultTtl, 3600);
+  assert.equal(resource.indexingPolicy.excludedPaths[0].path, "/bio/?");
+  assert.equal((await container.readOffer()).resource.content.offerThroughput, 4000);
+
+  await button(page, "Delete container").click();
+  await button(page, "Delete").click();
+  await page.getByText("No containers yet").waitFor();
+  await picture(page, "database");
+});
+
+test("a stored procedure is written and run", async (t) => {
+  const page = await open(t, place(await createContainer(server.client()), "scripts"));
+  await button(page, "New stored procedure").click();
+  await page.getByLabel("Name").fill("greet");
+  await button(page, "Save").click();
+  await page.getByLabel("Partition key value").fill('"a"');
+  await page.getByLabel("Arguments").fill('"world"');
+  await button(page, "Run").click();
+  await shows(page.getByLabel("Result"), "Hello, world");
+  await picture(page, "scripts");
+});
+
+test("a private key is asked for, and never sent", async (t) => {
+  const key = Buffer.alloc(64, "private").toString("base64");
+  const locked = await startServer({ args: ["--account-key", key] });
+  t.after(() => locked.close());
+  const page = await openExplorer(t, browser, locked, "");
+  const sent = [];
+  page.on("request", (request) =>
+    sent.push(request.url(), request.postData(), ...Object.values(request.headers())),
+  );
+  await page.getByLabel("Account key").fill("d3Jvbmc=");
+  await button(page, "Connect").click();
+  await shows(page.getByRole("alert"), "not a key of this account");
+  await picture(page, "sign-in");
+  await page.getByLabel("Account key").fill(`AccountEndpoint=${locked.url}/;AccountKey=${key};`);
+  await button(page, "Connect").click();
+  await page.getByText("No databases yet").waitFor();
+  assert.ok(sent.length && !sent.join().includes(key.slice(0, 20)));
+  await button(page, "Forget the key").click();
+  await page.getByLabel("Account key").waitFor();
+});

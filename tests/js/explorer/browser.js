@@ -1,0 +1,44 @@
+// Chromium, from the PATH or from ORRERY_CHROMIUM.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+
+export const launchBrowser = () =>
+  chromium.launch({
+    executablePath:
+      process.env.ORRERY_CHROMIUM ||
+      execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
+
+/** The test fails if the page throws, breaks its content policy or asks another origin. */
+export async function openExplorer(t, browser, server, hash, options = {}) {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on(
+    "console",
+    (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()),
+  );
+  page.on(
+    "request",
+    (request) => request.url().startsWith(server.url) || faults.push(request.url()),
+  );
+  t.after(async () => {
+    await picture(page, `end of ${t.name}`);
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(`${server.url}/_explorer/${hash}`);
+  return page;
+}
+
+export async function picture(page, name) {
+  const folder = process.env.ORRERY_SCREENSHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+}
