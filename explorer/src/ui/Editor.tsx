@@ -28,8 +28,8 @@ const dialect = SQLDialect.define({
 
 const LANGUAGES = {
   json: [json(), linter(jsonParseLinter()), foldGutter()],
-  sql: [sql({ dialect, upperCaseKeywords: true }), autocompletion()],
-  javascript: [javascript(), autocompletion()],
+  sql: [sql({ dialect, upperCaseKeywords: true }), autocompletion({ icons: false })],
+  javascript: [javascript(), autocompletion({ icons: false })],
 } satisfies Record<string, Extension>;
 
 const appearance = [
@@ -102,7 +102,11 @@ export function Editor(props: Props): VNode {
           ? unifiedMergeView({ original: props.compareWith, mergeControls: false })
           : [],
         EditorState.readOnly.of(!props.set),
-        EditorView.contentAttributes.of({ "aria-label": props.label }),
+        // As rich text, the browser would try to give typed text an inline style.
+        EditorView.contentAttributes.of({
+          "aria-label": props.label,
+          contenteditable: "plaintext-only",
+        }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged) latest.current.set?.(update.state.doc.toString());
         }),

@@ -7,10 +7,16 @@ import { launchBrowser } from "./browser.js";
 const [path, colorScheme = "dark"] = process.argv.slice(2);
 const SECONDS = 60;
 
-const server = await startServer({ args: ["--physical-limit", "3MB", "--logical-limit", "1500KB"] });
+const server = await startServer({
+  args: ["--physical-limit", "3MB", "--logical-limit", "1500KB"],
+});
 const browser = await launchBrowser();
 try {
-  await server.cli("import", dataset("zipcodes.csv"), ..."--db geo --container zipcodes --partition-key /state --throughput 20000".split(" "));
+  await server.cli(
+    "import",
+    dataset("zipcodes.csv"),
+    ..."--db geo --container zipcodes --partition-key /state --throughput 20000".split(" "),
+  );
   const connectionPolicy = { retryOptions: { maxRetryAttemptCount: 0 } };
   const container = server.client({ connectionPolicy }).database("geo").container("zipcodes");
   const { resource: offer, offer: handle } = await container.readOffer();
