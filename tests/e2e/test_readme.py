@@ -1,0 +1,19 @@
+"""The README's first example, run as it is written."""
+
+import re
+import subprocess
+
+from harness import BINARY, ROOT, environment
+
+
+def test_the_first_example_prints_what_it_says(start_server, tmp_path):
+    blocks = re.findall(r"```\w*\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    _, commands, printed = blocks[:3]
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build" / "orrery").symlink_to(BINARY)
+    here = environment(ORRERY_ENDPOINT=start_server(durable=True).url)
+    done = subprocess.run(
+        ["sh", "-ec", commands], cwd=tmp_path, env=here, capture_output=True, text=True, check=True
+    )
+    assert done.stdout.endswith(printed)
+    assert "Ranges visited: 0" in done.stderr
