@@ -18,6 +18,19 @@ const Container *exchange_container(Exchange *exchange, Error *error) {
     return exchange->container;
 }
 
+Slice exchange_endpoint(const Exchange *exchange) {
+    const HttpRequest *request = exchange->request;
+    Slice public_url = slice_of(exchange->options->public_url);
+    if (public_url.size)
+        return arena_printf(exchange->arena, "%s%s", public_url.data,
+                            slice_ends_with(public_url, SLICE("/")) ? "" : "/");
+    Slice host = exchange_header(exchange, "host");
+    if (!host.size || !utf8_is_valid(host))
+        host = arena_printf(exchange->arena, "localhost:%u", request->local_port);
+    return arena_printf(exchange->arena, "%s://%.*s/", request->secure ? "https" : "http",
+                        SLICE_ARGS(host));
+}
+
 bool request_flag(const HttpRequest *request, const char *name) {
     return slice_is_nocase(http_header(&request->headers, name), "true");
 }
@@ -74,6 +87,13 @@ void reply_escaped(Exchange *exchange, const char *name, Slice text, const char 
     Buffer escaped = buffer_in(exchange->arena);
     percent_encode(&escaped, text, kept);
     reply_header(exchange, name, buffer_slice(&escaped));
+}
+
+void reply_location(Exchange *exchange) {
+    Buffer url = buffer_in(exchange->arena);
+    buffer_add(&url, exchange_endpoint(exchange));
+    buffer_add(&url, slice_skip(exchange->request->path, 1));
+    reply_header(exchange, "content-location", buffer_slice(&url));
 }
 
 bool reply_json(Exchange *exchange, Status status, Json body) {

@@ -37,6 +37,10 @@ typedef struct {
 /* The container that the path names or lies in. NULL on failure. */
 MUST_USE const Container *exchange_container(Exchange *exchange, Error *error);
 
+/* The server's URL as the client reached it, with a final slash. SDKs send all later requests to
+ * the one in the account document. */
+Slice exchange_endpoint(const Exchange *exchange);
+
 /* Absent if the request has no such header. */
 static inline Slice exchange_header(const Exchange *exchange, const char *name) {
     return http_header(&exchange->request->headers, name);
@@ -63,6 +67,8 @@ static inline void reply_header(Exchange *exchange, const char *name, Slice valu
 void reply_count(Exchange *exchange, const char *name, uint64_t count);
 /* Percent-encodes `text`, except for the characters of `kept`. */
 void reply_escaped(Exchange *exchange, const char *name, Slice text, const char *kept);
+/* The URL of what was read, from which a client learns which region answered. */
+void reply_location(Exchange *exchange);
 /* These are always true, so that a handler can end with one. Undefined makes no body. */
 bool reply_json(Exchange *exchange, Status status, Json body);
 bool reply_text(Exchange *exchange, Status status, const char *content_type, Slice body);

@@ -47,6 +47,7 @@ typedef enum {
     SUBSTATUS_SERVER_BUSY = 3201,         /* 429 */
     SUBSTATUS_SCALING = 3205,             /* 423 */
     SUBSTATUS_RESPONSE_TOO_LARGE = 3402,  /* 413 */
+    SUBSTATUS_NOT_DATA_PLANE = 5300,      /* 403 */
     SUBSTATUS_SCRIPT_SYNTAX = 65535,      /* 400 */
 } Substatus;
 

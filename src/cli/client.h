@@ -1,14 +1,11 @@
 /* cli/client.h: a signed client of the NoSQL API, on one connection. One thread at a time; a thread
  * of its own opens another from the same options. */
 #pragma once
+#include "api/nosql/signature.h"
 #include "cli/command.h"
 #include "net/http.h"
 #include "partition/key.h"
 #include "json/json.h"
-
-/* The emulator's published key, which is no secret. */
-#define WELL_KNOWN_KEY                                                                             \
-    "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
 
 /* Zeroed, it means the local server with the well-known key. */
 typedef struct {

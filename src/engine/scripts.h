@@ -22,9 +22,6 @@ MUST_USE bool item_run_with_triggers(const Container *container, const ItemOpera
                                      Slice pre_triggers, Slice post_triggers, Call *call,
                                      ItemResult *result, Error *error);
 
-/* Refuses a procedure, trigger or function whose source does not compile, with 400/65535. */
-MUST_USE bool script_check(ResourceKind kind, Json body, Error *error);
-
 /* A container's user-defined functions, for one page of a query. Opening it costs nothing. */
 typedef struct UdfSet UdfSet;
 

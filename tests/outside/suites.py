@@ -19,8 +19,6 @@ TEST_TIMEOUT_S = 900
 # As Microsoft's pipelines start the emulator.
 LIKE_THE_EMULATOR = {
     "ORRERY_NO_THROTTLE": "true",
-    "ORRERY_CONSISTENCY": "Strong",
-    "ORRERY_REGION": "South Central US",
     "PORTS": "8081",
 }
 
@@ -54,7 +52,6 @@ class PythonSuite:
         markers: tuple[str, ...],
         without: tuple[str, ...] = (),
         quick_files: tuple[str, ...] = (),
-        settings: dict[str, str] | None = None,
     ) -> None:
         self.name, self.markers, self.quick_files = name, markers, quick_files
         self.selection = " and not ".join([f"({' or '.join(markers)})", *without])
@@ -63,7 +60,6 @@ class PythonSuite:
         self.tests = self.home / f"azure_cosmos-{PYTHON_SDK_VERSION}/tests"
         self.environment = {
             **LIKE_THE_EMULATOR,
-            **(settings or {}),
             "PYTHONPATH": os.pathsep.join([str(HERE / "plugin"), str(self.tests)]),
         }
 
@@ -112,6 +108,7 @@ class GoSuite:
         self.environment = {
             **LIKE_THE_EMULATOR,
             "EMULATOR": "true",
+            "ORRERY_CONSISTENCY": "Strong",
             "PORTS": "8081 8903",  # The second stands for the emulator's compute gateway.
         }
 
@@ -136,7 +133,9 @@ class GoSuite:
 
     def results(self, file: str, folder: Path) -> list[Result]:
         log = (folder / "tests.log").read_text()
-        verdicts = {name: word for word, name in re.findall(r"^--- (\w+): (\w+)", log, re.MULTILINE)}
+        verdicts = {
+            name: word for word, name in re.findall(r"^--- (\w+): (\w+)", log, re.MULTILINE)
+        }
         outcomes = {"PASS": "passed", "SKIP": "skipped"}
         return [
             Result(f"{file}::{test}", outcomes.get(verdicts.get(test), "failed"))
@@ -166,7 +165,6 @@ def all_suites(build: Path) -> list[Suite]:
             markers=("cosmosLong", "cosmosQuery", "cosmosSearchQuery", "cosmosSplit"),
             without=("cosmosEmulator",),
             quick_files=("test_crud_container.py", "test_crud_database.py"),
-            settings={"ORRERY_CONSISTENCY": "Session"},
         ),
         GoSuite(
             build,

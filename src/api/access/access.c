@@ -1,5 +1,6 @@
 #include "api/access/access.h"
 
+#include "api/access/emulator_token.h"
 #include "api/access/master_key.h"
 #include "api/access/permission.h"
 #include "api/access/token.h"
@@ -38,6 +39,15 @@ static bool check_token(Exchange *exchange, Slice signature, const Rule *rule, E
     Json permission;
     return token_verify(exchange, signature, &permission, error) &&
            permission_allows(exchange, permission, rule->token, rule->writes, error);
+}
+
+/* As on Azure, an Entra identity may read definitions and work on items, and no more. */
+static bool check_entra(Exchange *exchange, Slice token, const Rule *rule, Error *error) {
+    return emulator_token_verify(exchange, token, error) &&
+           (!rule->writes || rule->token == TOKEN_COVERS ||
+            error_set(error, STATUS_FORBIDDEN, SUBSTATUS_NOT_DATA_PLANE,
+                      "The given request cannot be authorized by AAD token in data plane. It "
+                      "needs an account key."));
 }
 
 /* Only a read-only key may travel as it is. */
@@ -88,6 +98,8 @@ bool access_check(Keyrings *keyrings, Access access, Exchange *exchange, Error *
             return check_master_key(exchange, signature, &rules[access], error);
         if (slice_is(type, "resource"))
             return check_token(exchange, signature, &rules[access], error);
+        if (slice_is(type, "aad"))
+            return check_entra(exchange, signature, &rules[access], error);
     }
     return error_status(
         error, STATUS_UNAUTHORIZED,

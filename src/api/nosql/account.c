@@ -1,6 +1,5 @@
 /* The account document, which every SDK reads first. */
 #include "api/nosql/routes.h"
-#include "base/encoding.h"
 #include "json/build.h"
 
 /* It configures .NET's own query planner. Optimistic direct execution is off, because a range may
@@ -18,20 +17,6 @@ static const char query_engine_configuration[] =
 
 enum { REPLICAS_MIN = 1, REPLICAS_MAX = 4 };
 
-/* SDKs send all later requests here, so it must be the address that this one was sent to. */
-static Slice endpoint(const Exchange *exchange) {
-    const HttpRequest *request = exchange->request;
-    Slice public_url = slice_of(exchange->options->public_url);
-    if (public_url.size)
-        return arena_printf(exchange->arena, "%s%s", public_url.data,
-                            slice_ends_with(public_url, SLICE("/")) ? "" : "/");
-    Slice host = exchange_header(exchange, "host");
-    if (!host.size || !utf8_is_valid(host))
-        host = arena_printf(exchange->arena, "localhost:%u", request->local_port);
-    return arena_printf(exchange->arena, "%s://%.*s/", request->secure ? "https" : "http",
-                        SLICE_ARGS(host));
-}
-
 static bool read_account(Exchange *exchange, Error *error) {
     Arena *arena = exchange->arena;
     Resource account;
@@ -40,8 +25,9 @@ static bool read_account(Exchange *exchange, Error *error) {
     Json consistency = json_string_of(consistency_name(account_settings(account.body).consistency));
     const char *region = exchange->options->region;
     Json locations = JSON_ARRAY_OF(
-        arena, JSON_OBJECT_OF(arena, {"name", json_string_of(region ? region : "Local")},
-                              {"databaseAccountEndpoint", json_string(endpoint(exchange))}));
+        arena,
+        JSON_OBJECT_OF(arena, {"name", json_string_of(region ? region : "Local")},
+                       {"databaseAccountEndpoint", json_string(exchange_endpoint(exchange))}));
     Json replication = JSON_OBJECT_OF(arena, {"minReplicaSetSize", json_number(REPLICAS_MIN)},
                                       {"maxReplicasetSize", json_number(REPLICAS_MAX)});
     const JsonProperty document[] = {

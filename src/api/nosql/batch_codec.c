@@ -63,7 +63,7 @@ static bool add_operation(Decoder *decoder, const Fields *fields) {
     const Verb *verb = fields->verb;
     if (request->count == BATCH_OPERATIONS_MAX)
         return error_bad_request(
-            error, "Batch request has more operations than what is supported: at most %d.",
+            error, "Batch request has more operations than what is supported. The limit is %d.",
             BATCH_OPERATIONS_MAX);
     if (!verb)
         return error_bad_request(

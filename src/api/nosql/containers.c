@@ -2,6 +2,7 @@
 #include "api/nosql/feed.h"
 #include "api/nosql/resources.h"
 #include "api/nosql/routes.h"
+#include "api/nosql/target.h"
 #include "engine/insight.h"
 #include "json/build.h"
 
@@ -34,7 +35,7 @@ static bool read_container(Exchange *exchange, Error *error) {
     }
     reply_count(exchange, "x-ms-documentdb-collection-index-transformation-progress",
                 (uint64_t)container_reindex_percent(container));
-    return reply_resource(exchange, STATUS_OK, body);
+    return reply_resource(exchange, STATUS_OK, &container->link, body);
 }
 
 static bool wants_insight(const HttpRequest *request) {
@@ -69,6 +70,17 @@ static bool list_conflicts(Exchange *exchange, Error *error) {
            feed_serve(exchange, container->rid_text, "Conflicts", json_empty_array(), error);
 }
 
+static bool query_conflicts(Exchange *exchange, Error *error) {
+    Target target;
+    if (!target_container(exchange, error) || !target_read(exchange, &target, error))
+        return false;
+    if (!target.key && !target.has_range_id &&
+        !request_flag(exchange->request, "x-ms-documentdb-query-enablecrosspartition"))
+        return error_bad_request(error, "A query of conflicts must name a partition key, or set "
+                                        "x-ms-documentdb-query-enablecrosspartition.");
+    return list_conflicts(exchange, error);
+}
+
 static bool find_conflict(Exchange *exchange, Error *error) {
     return exchange_container(exchange, error) &&
            error_status(error, STATUS_NOT_FOUND, "There is no conflict '%.*s'.",
@@ -85,7 +97,7 @@ static const ApiRoute routes[] = {
     {"POST", CONTAINER_PATH "/pkranges", LANE_QUERY, ACCESS_METADATA, query_ranges,
      request_is_query},
     {"GET", CONFLICTS_PATH, LANE_QUERY, ACCESS_READ, list_conflicts},
-    {"POST", CONFLICTS_PATH, LANE_QUERY, ACCESS_READ, list_conflicts, request_is_query},
+    {"POST", CONFLICTS_PATH, LANE_QUERY, ACCESS_READ, query_conflicts, request_is_query},
     {"GET", CONFLICTS_PATH "/{name}", LANE_LOOP, ACCESS_READ, find_conflict},
     {"DELETE", CONFLICTS_PATH "/{name}", LANE_LOOP, ACCESS_WRITE, find_conflict},
 };

@@ -73,6 +73,7 @@ static bool read_item(Exchange *exchange, Error *error) {
         !item_run(exchange->container, &operation, &exchange->call, &result, error))
         return false;
     record_operation(exchange, &operation);
+    reply_location(exchange);
     return reply_item(exchange, &result, true);
 }
 
@@ -83,6 +84,12 @@ static bool write_item(Exchange *exchange, ItemVerb verb, Error *error) {
                                   &operation.indexing, error) ||
         (verb != ITEM_DELETE && !exchange_body(exchange, &operation.body, error)))
         return false;
+
+    const Grant *grant = &exchange->grant;
+    Json id = json_field(operation.body, "id");
+    if (verb == ITEM_REPLACE && grant->item.size && !grant->item_by_rid &&
+        !slice_equal(json_text(id), grant->item))
+        return error_status(error, STATUS_FORBIDDEN, "The resource token is for another id.");
 
     const Container *container = exchange->container;
     Slice pre = optional_header(exchange, PRE_TRIGGERS);

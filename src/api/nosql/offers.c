@@ -56,7 +56,7 @@ static bool reply_offer(Exchange *exchange, const Offer *offer) {
     reply_count(exchange, "x-ms-cosmos-min-throughput", (uint64_t)ceil(offer->minimum_ru));
     if (offer->pending)
         reply_header(exchange, "x-ms-offer-replace-pending", SLICE("true"));
-    return reply_resource(exchange, STATUS_OK, offer->body);
+    return reply_resource(exchange, STATUS_OK, NULL, offer->body);
 }
 
 static bool read_offer(Exchange *exchange, Error *error) {

@@ -6,7 +6,6 @@
 #include "api/nosql/feed.h"
 #include "api/nosql/offers.h"
 #include "api/nosql/routes.h"
-#include "engine/scripts.h"
 #include "json/build.h"
 
 #define CHARGE_RESOURCE_WRITE 4.95
@@ -51,12 +50,29 @@ bool request_prefers_minimal(const HttpRequest *request) {
     return false;
 }
 
-bool reply_resource(Exchange *exchange, Status status, Json body) {
+/* The Java SDK makes a resource's link from its owner's, and cannot read a change feed without. */
+static void reply_owner(Exchange *exchange, const Link *link) {
+    Buffer path = buffer_in(exchange->arena);
+    for (size_t i = 1; i + 1 < link->depth; i++) {
+        const Feed *feed = feeds;
+        while (feed->kind != link->steps[i].kind)
+            feed++;
+        buffer_printf(&path, "%s%s/", i > 1 ? "/" : "", feed->segment);
+        buffer_add(&path, link->steps[i].name);
+    }
+    if (path.size)
+        reply_escaped(exchange, "x-ms-alt-content-path", buffer_slice(&path), "/");
+}
+
+bool reply_resource(Exchange *exchange, Status status, const Link *link, Json body) {
+    if (link)
+        reply_owner(exchange, link);
     Slice etag = arena_copy(exchange->arena, json_text(json_field(body, "_etag")));
     reply_header(exchange, "etag", etag);
     if (!slice_is(exchange->request->method, "GET"))
         return reply_json(exchange, status,
                           request_prefers_minimal(exchange->request) ? json_undefined() : body);
+    reply_location(exchange);
     Slice known = exchange_header(exchange, "if-none-match");
     if (slice_equal(known, etag) || slice_is(known, "*"))
         return reply_json(exchange, STATUS_NOT_MODIFIED, json_undefined());
@@ -100,7 +116,7 @@ static bool read_resource(Exchange *exchange, Error *error) {
     exchange->call.charge = CHARGE_RESOURCE_READ;
     return catalog_read(exchange->engine, &exchange->link, exchange->arena, &resource, error) &&
            present(exchange, &resource, error) &&
-           reply_resource(exchange, STATUS_OK, resource.body);
+           reply_resource(exchange, STATUS_OK, &resource.link, resource.body);
 }
 
 static bool read_write(Exchange *exchange, ResourceWrite *write, Error *error) {
@@ -109,10 +125,7 @@ static bool read_write(Exchange *exchange, ResourceWrite *write, Error *error) {
         return false;
     if (write->body.type != JSON_OBJECT)
         return error_bad_request(error, "The body must be a JSON object.");
-    ResourceKind kind = feed_of(exchange)->kind;
-    if (kind == RESOURCE_PROCEDURE || kind == RESOURCE_TRIGGER || kind == RESOURCE_FUNCTION)
-        return script_check(kind, write->body, error);
-    if (kind != RESOURCE_PERMISSION)
+    if (feed_of(exchange)->kind != RESOURCE_PERMISSION)
         return true;
     int64_t life_s;
     return token_life(exchange, &life_s, error) && permission_check(write->body, error);
@@ -162,7 +175,8 @@ static bool add_resource(Exchange *exchange, Error *error) {
     exchange->call.charge = status == STATUS_OK          ? CHARGE_RESOURCE_REPLACE
                             : kind == RESOURCE_CONTAINER ? CHARGE_CONTAINER_CREATE
                                                          : CHARGE_RESOURCE_WRITE;
-    return present(exchange, &written, error) && reply_resource(exchange, status, written.body);
+    return present(exchange, &written, error) &&
+           reply_resource(exchange, status, &written.link, written.body);
 }
 
 static bool replace_resource(Exchange *exchange, Error *error) {
@@ -174,7 +188,7 @@ static bool replace_resource(Exchange *exchange, Error *error) {
         return false;
     exchange->call.charge = CHARGE_RESOURCE_REPLACE;
     return present(exchange, &replaced, error) &&
-           reply_resource(exchange, STATUS_OK, replaced.body);
+           reply_resource(exchange, STATUS_OK, &replaced.link, replaced.body);
 }
 
 static bool delete_resource(Exchange *exchange, Error *error) {
@@ -185,15 +199,15 @@ static bool delete_resource(Exchange *exchange, Error *error) {
     return reply_json(exchange, STATUS_NO_CONTENT, json_undefined());
 }
 
-/* Every route of a feed and its members. `lane` is for writing. */
+/* Every route of a feed and its members. */
 // clang-format off
-#define RESOURCE_ROUTES(feed, member, reader, writer, lane)                                        \
+#define RESOURCE_ROUTES(feed, member, reader, writer)                                              \
     {"GET",    feed,            LANE_QUERY, reader, list_resources},                               \
     {"POST",   feed,            LANE_QUERY, reader, list_resources, request_is_query},             \
-    {"POST",   feed,            lane,       writer, add_resource},                                 \
+    {"POST",   feed,            LANE_WRITE, writer, add_resource},                                 \
     {"GET",    feed "/" member, LANE_LOOP,  reader, read_resource},                                \
-    {"PUT",    feed "/" member, lane,       writer, replace_resource},                             \
-    {"DELETE", feed "/" member, lane,       writer, delete_resource}
+    {"PUT",    feed "/" member, LANE_WRITE, writer, replace_resource},                             \
+    {"DELETE", feed "/" member, LANE_WRITE, writer, delete_resource}
 // clang-format on
 
 #define DATABASE_PATH "/dbs/{database}"
@@ -211,14 +225,13 @@ static const ApiRoute routes[] = {
     {"PUT", CONTAINER_PATH, LANE_WRITE, ACCESS_KEY_WRITE, replace_resource},
     {"DELETE", CONTAINER_PATH, LANE_WRITE, ACCESS_KEY_WRITE, delete_resource},
 
-    RESOURCE_ROUTES(CONTAINER_PATH "/sprocs", "{procedure}", ACCESS_READ, ACCESS_WRITE, LANE_SLOW),
-    RESOURCE_ROUTES(CONTAINER_PATH "/triggers", "{trigger}", ACCESS_READ, ACCESS_WRITE, LANE_SLOW),
-    RESOURCE_ROUTES(CONTAINER_PATH "/udfs", "{function}", ACCESS_READ, ACCESS_WRITE, LANE_SLOW),
-    RESOURCE_ROUTES(DATABASE_PATH "/users", "{user}", ACCESS_KEY_READ, ACCESS_KEY_WRITE,
-                    LANE_WRITE),
+    RESOURCE_ROUTES(CONTAINER_PATH "/sprocs", "{procedure}", ACCESS_READ, ACCESS_WRITE),
+    RESOURCE_ROUTES(CONTAINER_PATH "/triggers", "{trigger}", ACCESS_READ, ACCESS_WRITE),
+    RESOURCE_ROUTES(CONTAINER_PATH "/udfs", "{function}", ACCESS_READ, ACCESS_WRITE),
+    RESOURCE_ROUTES(DATABASE_PATH "/users", "{user}", ACCESS_KEY_READ, ACCESS_KEY_WRITE),
     /* Reading a permission issues a token that may write, so it takes a read-write key. */
     RESOURCE_ROUTES(DATABASE_PATH "/users/{user}/permissions", "{permission}", ACCESS_KEY_WRITE,
-                    ACCESS_KEY_WRITE, LANE_WRITE),
+                    ACCESS_KEY_WRITE),
 };
 
 const ApiRouteTable resource_routes = ROUTE_TABLE(routes);

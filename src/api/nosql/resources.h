@@ -8,4 +8,4 @@ bool request_is_upsert(const HttpRequest *request);
 bool request_prefers_minimal(const HttpRequest *request);
 
 /* With its etag, and as the request's If-None-Match or Prefer asks. Always true. */
-bool reply_resource(Exchange *exchange, Status status, Json body);
+bool reply_resource(Exchange *exchange, Status status, const Link *link, Json body);

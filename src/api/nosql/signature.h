@@ -7,6 +7,10 @@
 #include "base/clock.h"
 #include "net/http.h"
 
+/* The emulator's published key, which is no secret. */
+#define WELL_KNOWN_KEY                                                                             \
+    "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
+
 enum { SIGNATURE_SIZE = 32 };
 
 /* Holds a key ready for use. One thread at a time. */

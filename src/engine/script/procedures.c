@@ -16,19 +16,3 @@ bool procedure_run(const Container *container, ProcedureRun *run, Call *call, Er
     run->log = buffer_slice(&scope.log);
     return script_scope_end(&scope, ok, error);
 }
-
-bool script_check(ResourceKind kind, Json body, Error *error) {
-    assert(kind == RESOURCE_PROCEDURE || kind == RESOURCE_TRIGGER || kind == RESOURCE_FUNCTION);
-    Json source = json_field(body, "body");
-    if (source.type != JSON_STRING)
-        return error_bad_request(error, "A script needs a 'body' that holds its source.");
-    Arena arena = {0};
-    Sandbox sandbox = {.lane = LANE_FUNCTIONS};
-    Json job = JSON_OBJECT_OF(&arena, {"kind", json_string_of("check")},
-                              {"name", json_field(body, "id")}, {"source", source});
-    Json nothing;
-    bool ok = sandbox_run(&sandbox, job, NULL, &arena, &nothing, error);
-    sandbox_close(&sandbox);
-    arena_free(&arena);
-    return ok;
-}

@@ -58,8 +58,8 @@ typedef struct {
     Call *call;
     Writer writer;
     Step *steps;
-    size_t flushed;   /* The steps before this one are committed, or have failed. */
-    size_t size;      /* Of the results so far. */
+    size_t flushed; /* The steps before this one are committed, or have failed. */
+    size_t size;    /* Of the results so far. */
     bool any_admitted;
 } Bulk;
 
@@ -157,7 +157,7 @@ bool batch_run(const Container *container, const Batch *batch, Call *call, ItemR
         return error_bad_request(error, "Batch request has no operations.");
     if (batch->count > BATCH_OPERATIONS_MAX)
         return error_bad_request(error,
-                                 "Batch request has more operations than what is supported: it has "
+                                 "Batch request has more operations than what is supported. It has "
                                  "%zu, and the limit is %d.",
                                  batch->count, BATCH_OPERATIONS_MAX);
     memset(results, 0, batch->count * sizeof *results);

@@ -16,10 +16,13 @@ bool key_named(const Container *container, const PartitionKey *named, Arena *are
         return error_bad_request(error, "PartitionKey value must be supplied for this operation.");
     *key = *named;
     return key_is_full(definition, key) ||
-           error_set(error, STATUS_BAD_REQUEST, SUBSTATUS_KEY_MISMATCH,
-                     "The partition key supplied in x-ms-partitionkey header has fewer components "
-                     "than defined in the collection: it has %zu of %zu.",
-                     key->count, definition->path_count);
+           error_set(
+               error, STATUS_BAD_REQUEST, SUBSTATUS_KEY_MISMATCH,
+               "The partition key supplied in x-ms-partitionkey header has fewer components "
+               "than defined in the collection: it has %zu of %zu. "
+               "Partition key provided either doesn't correspond to definition in the collection "
+               "or doesn't match partition key field values specified in the document.",
+               key->count, definition->path_count);
 }
 
 bool compose_check(const Container *container, const PartitionKey *key, Json body, Arena *arena,
@@ -43,13 +46,15 @@ static bool read_ttl(const Container *container, Json ttl, int32_t *ttl_s, Error
     *ttl_s = valid ? (int32_t)ttl.number : 0;
     /* Until TTL is turned on, it is a property like any other. */
     return valid || !json_is_defined(ttl) || container->definition.default_ttl_s == TTL_OFF ||
-           error_bad_request(error, "The input ttl is invalid. Ensure to provide a nonzero positive "
-                                    "integer less than or equal to '2147483647', or '-1' which "
-                                    "means never expire.");
+           error_bad_request(error,
+                             "The input ttl is invalid. Ensure to provide a nonzero positive "
+                             "integer less than or equal to '2147483647', or '-1' which "
+                             "means never expire.");
 }
 
 static bool is_system_property(Slice name) {
-    return name.size && name.data[0] == '_' && (index_omits_property(name) || slice_is(name, "_ts"));
+    return name.size && name.data[0] == '_' &&
+           (index_omits_property(name) || slice_is(name, "_ts"));
 }
 
 static void put_system_properties(JsonBuilder *builder, const Container *container,
@@ -86,7 +91,8 @@ bool compose_item(const Container *container, Json body, Arena *arena, Item *ite
     if (size > ITEM_SIZE_MAX)
         return error_status(error, STATUS_TOO_LARGE,
                             "Request size is too large: the item has %zu bytes, and the limit is "
-                            "2 MB.", size);
+                            "2 MB.",
+                            size);
     put_system_properties(&builder, container, item, arena);
     item->body = json_finish(&builder);
     item->size = (uint32_t)size;

@@ -4,7 +4,7 @@
 
 /**
  * @typedef {object} Job
- * @property {"check"|"function"|"procedure"|"pre"|"post"} kind
+ * @property {"function"|"procedure"|"pre"|"post"} kind
  * @property {string} name
  * @property {string} [source] Left out for a function that this world has already run.
  * @property {any[]} [arguments]
@@ -61,7 +61,6 @@ function load(job) {
  * @returns {any}
  */
 function perform(job) {
-  if (job.kind === "check") return void compile(job);
   if (job.kind === "function") {
     globalThis.console ??= { log() {} };
     if (job.source !== undefined) functions.set(job.name, load(job));

@@ -1,0 +1,36 @@
+#include "api/access/emulator_token.h"
+
+#include "api/access/keyring.h"
+#include "base/encoding.h"
+#include "json/text.h"
+
+/* A JWT's parts use the URL alphabet, unpadded. Absent if `part` is not such text. */
+static Slice decode_part(Arena *arena, Slice part) {
+    Buffer standard = buffer_in(arena), bytes = buffer_in(arena);
+    for (size_t i = 0; i < part.size; i++) {
+        uint8_t byte = (uint8_t)part.data[i];
+        buffer_add_byte(&standard, byte == '-' ? '+' : byte == '_' ? '/' : byte);
+    }
+    while (standard.size % 4)
+        buffer_add_byte(&standard, '=');
+    return base64_decode(&bytes, buffer_slice(&standard)) ? buffer_slice(&bytes) : (Slice){0};
+}
+
+bool emulator_token_verify(Exchange *exchange, Slice token, Error *error) {
+    Arena *arena = exchange->arena;
+    Grant *grant = &exchange->grant;
+    slice_cut(&token, '.');
+    Slice claims_text = decode_part(arena, slice_cut(&token, '.'));
+    Buffer key = buffer_in(arena);
+    Json claims;
+    if (!slice_is(decode_part(arena, token), WELL_KNOWN_KEY) ||
+        !base64_decode(&key, SLICE(WELL_KNOWN_KEY)) ||
+        !keyring_holds(grant->keyring, buffer_slice(&key), &grant->signed_with) ||
+        !json_parse(arena, claims_text, &claims, error))
+        return error_status(error, STATUS_UNAUTHORIZED,
+                            "Orrery cannot verify Entra ID tokens. It takes only the emulator's "
+                            "stand-in for one, and only while it uses the well-known key.");
+    double now_s = (double)clock_unix_s(engine_options(exchange->engine)->clock);
+    return now_s < json_number_or(json_field(claims, "exp"), 0) ||
+           error_status(error, STATUS_UNAUTHORIZED, "The Entra ID token has expired.");
+}

@@ -1,0 +1,124 @@
+"""The Java SDK in gateway mode. Its programs are in tests/java."""
+
+import json
+import os
+import subprocess
+from collections import defaultdict
+from threading import Thread
+
+import pytest
+
+from harness import ROOT, wait_until
+
+SOURCES = ROOT / "tests" / "java"
+KINDS = ("classic", "latest", "all")
+
+
+@pytest.fixture(scope="module")
+def java(tmp_path_factory, server):
+    """Starts one of the programs against the server, which it trusts."""
+    folder = tmp_path_factory.mktemp("java")
+    listing, trust = folder / "class-path", folder / "trust.p12"
+    goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
+    subprocess.run(["mvn", "--batch-mode", "--quiet", *goal], cwd=SOURCES, check=True)
+    path = ["-cp", f"{folder}{os.pathsep}{listing.read_text()}"]
+    subprocess.run(["javac", *path, "-d", folder, *SOURCES.glob("*.java")], check=True)
+    store = ["-keystore", trust, "-storepass", "public"]
+    subprocess.run(
+        ["keytool", "-importcert", "-noprompt", "-file", server.ca_file, *store], check=True
+    )
+    options = [
+        "-XX:TieredStopAtLevel=1",
+        "-XX:+UseSerialGC",
+        f"-Djavax.net.ssl.trustStore={trust}",
+        "-Djavax.net.ssl.trustStorePassword=public",
+        "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+    ]
+    environment = os.environ | {
+        "COSMOS_ENDPOINT": server.https_url,
+        "COSMOS_KEY": server.key,
+        "COSMOS_DISABLE_IMDS_ACCESS": "true",
+    }
+
+    def start(*arguments):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        return subprocess.Popen(["java", *path, *options, *arguments], env=environment, **pipes)
+
+    return start
+
+
+def test_items_batches_queries_and_procedures(java, rest):
+    rest.create_container("/shop", 18000, db="operations")
+    with java("Operations", "operations", "c") as program:
+        try:
+            output = program.communicate(timeout=120)[0]
+        finally:
+            program.kill()
+    assert json.loads(output) == {
+        "create": 201,
+        "create again": 409,
+        "patch": 3,
+        "patch if": 412,
+        "read": 3,
+        "failed batch": [424, 409],
+        "batch": [201, 201],
+        "bulk": 150,
+        "order by": [149, 148, 147],
+        "read many": 5,
+        "delete by key": 200,
+        "count": [148],
+        "procedure": ["42", "given 21"],
+    }
+
+
+def test_change_feed_processors_deliver_everything_in_order_across_a_split(java, rest):
+    path = rest.create_container(throughput=12000, db="feeds")
+    leases = rest.create_container("/id", db="feeds", name="leases")
+    written, delivered, workers = defaultdict(list), defaultdict(list), defaultdict(set)
+
+    def listen(program):
+        for line in program.stdout:
+            kind, worker, text = line.split(" ", 2)
+            item = json.loads(text)
+            workers[kind].add(worker)
+            # Delivery is at least once: a lease that changes hands may repeat its last page.
+            if item["n"] not in delivered[kind, item["pk"]]:
+                delivered[kind, item["pk"]].append(item["n"])
+
+    def write_round():
+        for key in (f"k{n}" for n in range(24)):
+            n = len(written[key])
+            rest.post(f"{path}/docs", {"id": str(n), "pk": key, "n": n}, pk=key).expect(201)
+            written[key].append(n)
+
+    def caught_up():
+        return all(len(delivered[k, key]) == len(ns) for k in KINDS for key, ns in written.items())
+
+    def positioned():
+        """The feed of all versions starts from now, which is once each lease has a position."""
+        text = "SELECT * FROM c WHERE STARTSWITH(c.id, 'all') AND c.ContinuationToken != null"
+        return len(rest.rows(leases, text)) == 2
+
+    def shared_out():
+        text = "SELECT VALUE [LEFT(c.id, 3), c.Owner] FROM c WHERE c.Owner != null"
+        return len({tuple(row) for row in rest.rows(leases, text)}) == 2 * len(KINDS)
+
+    with java("Processors", "feeds", "c", "leases") as program:
+        listener = Thread(target=listen, args=[program])
+        listener.start()
+        try:
+            wait_until(positioned, 90)
+            wait_until(shared_out, 60)
+            for _ in range(3):
+                write_round()
+            wait_until(caught_up, 60)
+            write_round()
+            rest.post(f"/_admin{path}/split").expect(200)
+            for _ in range(3):
+                write_round()
+            wait_until(caught_up, 60)
+        finally:
+            program.kill()
+            listener.join()
+    assert delivered == {(kind, key): ns for kind in KINDS for key, ns in written.items()}
+    assert workers == {kind: {"first", "second"} for kind in KINDS}
