@@ -64,6 +64,8 @@ add_executable(orrery src/cli/main.c)
 target_compile_options(orrery PRIVATE ${ORRERY_WARNINGS})
 target_link_libraries(orrery PRIVATE cli)
 
+include(cmake/package.cmake)
+
 if(ORRERY_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
