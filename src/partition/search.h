@@ -65,16 +65,10 @@ typedef struct {
     SearchPosition position; /* Its arrays and objects are empty, since they all tie. */
 } SearchHit;
 
-/* Effort, which varies with the plan. Charge for the items yielded, which do not. */
-typedef struct {
-    uint64_t postings_read, items_read;
-} SearchWork;
-
 /* Reads nothing yet. */
 MUST_USE Search *search_open(View *view, const SearchSpec *spec);
 /* Pauses after some milliseconds without an item, always further on than it started. */
 MUST_USE SearchStep search_next(Search *search, SearchHit *hit, Error *error);
-SearchWork search_work(const Search *search);
 /* Accepts NULL. */
 void search_close(Search *search);
 

@@ -140,3 +140,13 @@ def random_order(rng):
     columns = rng.choice([[(name, False)] for name in ("a", "s", "n", "o.x")] + COMPOSITES)
     reverse = rng.random() < 0.5
     return [(name, descending != reverse) for name, descending in columns]
+
+
+def confine(rng, selection, order):
+    """Adds equalities on leading sort columns and a test of the next, which bound an index walk."""
+    names = [name for name, _ in order][: rng.randint(1, 2)]
+    tests = [f"c.{name} = {literal(rng, DOMAINS[name])}" for name in names[:-1]]
+    tests.append(predicate(rng, f"c.{names[-1]}", DOMAINS[names[-1]]))
+    if selection.where and rng.random() < 0.3:
+        tests.append(f"({selection.where})")
+    selection.where = " AND ".join(tests)

@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import pytest
-from random_queries import COMPOSITES, random_item, random_order, random_selection
+from random_queries import COMPOSITES, confine, random_item, random_order, random_selection
 
 ITEMS = 900
 QUERIES = 40
@@ -147,6 +147,8 @@ def test_orders(server, rest, containers, seed):
     rng = random.Random(f"orders {seed}")
     for _ in range(QUERIES):
         selection, order = random_selection(rng), random_order(rng)
+        if rng.random() < 0.5:
+            confine(rng, selection, order)
         names = [f"k{i}" for i in range(len(order))]
         columns = "c.id" + "".join(f", c.{path} AS k{i}" for i, (path, _) in enumerate(order))
         everything = reference(rest, containers, selection, f"SELECT {columns}")

@@ -21,20 +21,16 @@ void search_close(Search *search) {
     free(search);
 }
 
-SearchWork search_work(const Search *search) {
-    return (SearchWork){search->index.reader.postings_read, search->items_read};
-}
-
 uint64_t search_items_to_look_at(const Search *search, const Probe *probe) {
     uint64_t items = search->index.items, wanted = search->spec.wanted;
     return wanted && wanted < probe->estimate
-               ? (uint64_t)((double)items * (double)wanted / (double)MIN_OF(probe->estimate, items + 1))
+               ? (uint64_t)((double)items * (double)wanted /
+                            (double)MIN_OF(probe->estimate, items + 1))
                : items;
 }
 
 bool search_load(Search *search, uint64_t number, Item *item, Error *error) {
     arena_reset(&search->item_arena);
-    search->items_read++;
     Item *found;
     if (!view_item(search->index.view, number, &search->item_arena, &found, error))
         return false;
@@ -57,7 +53,8 @@ bool search_accepts(Search *search, const Item *item) {
 /* The index pays when looking up what it finds beats scanning past what it rules out. */
 static void plan_by_number(Search *search, const Probe *probe) {
     uint64_t scanning = search_items_to_look_at(search, probe) * (SCAN_COST + probe->leaves);
-    uint64_t taken = search->spec.wanted ? MIN_OF(search->spec.wanted, probe->estimate) : probe->estimate;
+    uint64_t taken =
+        search->spec.wanted ? MIN_OF(search->spec.wanted, probe->estimate) : probe->estimate;
     search->next_number = search->spec.start ? search->spec.start->number : 0;
     if (probe->parts.count && taken * LOOKUP_COST <= scanning) {
         uint64_t budget = MIN_OF(scanning, MAX_OF(probe->cost, probe->estimate * LOOKUP_COST));
@@ -72,10 +69,8 @@ static void plan_by_number(Search *search, const Probe *probe) {
 
 static SearchStep scan_next(Search *search, Item *item, Error *error) {
     arena_reset(&search->item_arena);
-    if (item_scan_next(search->scan, item)) {
-        search->items_read++;
+    if (item_scan_next(search->scan, item))
         return SEARCH_ITEM;
-    }
     bool ok = item_scan_close(search->scan, error);
     search->scan = NULL;
     return ok ? SEARCH_END : SEARCH_FAILED;

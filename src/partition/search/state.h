@@ -18,7 +18,6 @@ struct Search {
     Index index;
     bool planned;
     bool filtered; /* The plan finds only items that pass the filter. */
-    uint64_t items_read;
 
     /* By number: from the candidates, or else from the scan. */
     Candidates candidates;
