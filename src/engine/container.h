@@ -33,6 +33,7 @@ typedef struct {
     ContainerDefinition definition; /* Its body has the system properties. */
     Throughput throughput;          /* Its own or its database's; none if serverless. */
     bool shares_throughput;
+    Meter *meter;        /* The use of all its ranges, retired ones too. */
     const Range *ranges; /* In EPK order; they tile the hash space. */
     size_t range_count;
     uint64_t topology_version; /* Rises with each split and merge. */

@@ -191,24 +191,12 @@ static void warn_of_load(Arena *arena, const RangeInsight *one, JsonList *warnin
     }
 }
 
-/* As in the service, a container's normalized consumption is that of its busiest partition. */
-static void add_samples(MeterSample sum[METER_SAMPLES], const MeterSample more[METER_SAMPLES]) {
-    for (size_t i = 0; i < METER_SAMPLES; i++) {
-        sum[i].ru += more[i].ru;
-        sum[i].throttled += more[i].throttled;
-        sum[i].normalized = fmaxf(sum[i].normalized, more[i].normalized);
-    }
-}
-
 static void add_range(RangeInsight *sum, const RangeInsight *one) {
     sum->state.size.items += one->state.size.items;
     sum->state.size.bytes += one->state.size.bytes;
     sum->state.logical_partitions += one->state.logical_partitions;
-    sum->meter.ru_total += one->meter.ru_total;
-    sum->meter.throttled_total += one->meter.throttled_total;
+
     sum->meter.burst_ru += one->meter.burst_ru;
-    add_samples(sum->meter.seconds, one->meter.seconds);
-    add_samples(sum->meter.minutes, one->meter.minutes);
 }
 
 static Json throughput_json(Arena *arena, const Container *container) {
@@ -230,10 +218,11 @@ bool insight_report(const Container *container, bool series, Arena *arena, Json 
                     Error *error) {
     const EngineOptions *options = engine_options(container->engine);
     int64_t at_s = clock_unix_s(options->clock);
+    RangeInsight sum = {0};
+    meter_report(container->meter, clock_steady_us(options->clock) / US_PER_S, &sum.meter);
     RangeInsightList ranges;
     if (!insight_gather(container, arena, &ranges, error))
         return false;
-    RangeInsight sum = {0};
     JsonList partitions = {0}, warnings = {0};
     LIST_EACH (one, &ranges) {
         add_range(&sum, one);

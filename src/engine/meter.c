@@ -19,6 +19,7 @@ typedef struct {
 struct Meter {
     atomic_size_t holders;
     const Clock *clock;
+    Meter *whole;         /* May be NULL. */
     pthread_mutex_t lock; /* Guards the rest. */
     double budget_ru;
     bool burst;
@@ -81,6 +82,12 @@ Meter *meter_open(const Clock *clock) {
     return meter;
 }
 
+Meter *meter_open_part(Meter *whole) {
+    Meter *meter = meter_open(whole->clock);
+    meter->whole = meter_retain(whole);
+    return meter;
+}
+
 Meter *meter_retain(Meter *meter) {
     atomic_fetch_add(&meter->holders, 1);
     return meter;
@@ -89,6 +96,7 @@ Meter *meter_retain(Meter *meter) {
 void meter_release(Meter *meter) {
     if (!meter || atomic_fetch_sub(&meter->holders, 1) > 1)
         return;
+    meter_release(meter->whole);
     pthread_mutex_destroy(&meter->lock);
     free(meter);
 }
@@ -114,7 +122,9 @@ uint32_t meter_wait_ms(Meter *meter) {
     return (uint32_t)fmin(ceil(wait_us / US_PER_MS), INT32_MAX);
 }
 
-static void record(Meter *meter, double ru, uint32_t throttled) {
+/* Gives the second's normalized consumption. As in the service, a whole has that of its busiest
+ * part, so it is at least `normalized`. */
+static float record_one(Meter *meter, double ru, uint32_t throttled, float normalized) {
     lock_and_settle(meter);
     MeterSample *second = history_latest(&meter->seconds);
     MeterSample *minute = history_latest(&meter->minutes);
@@ -127,10 +137,17 @@ static void record(Meter *meter, double ru, uint32_t throttled) {
     if (meter->budget_ru > 0) {
         meter->owed_ru += ru;
         /* A second that refuses a request is spent, if only on the debts of earlier ones. */
-        second->normalized = second->throttled ? 1 : (float)fmin(1, second->ru / meter->budget_ru);
-        minute->normalized = fmaxf(minute->normalized, second->normalized);
+        normalized = second->throttled ? 1 : (float)fmin(1, second->ru / meter->budget_ru);
     }
+    second->normalized = fmaxf(second->normalized, normalized);
+    minute->normalized = fmaxf(minute->normalized, normalized);
     pthread_mutex_unlock(&meter->lock);
+    return normalized;
+}
+
+static void record(Meter *meter, double ru, uint32_t throttled) {
+    for (float normalized = 0; meter; meter = meter->whole)
+        normalized = record_one(meter, ru, throttled, normalized);
 }
 
 void meter_charge(Meter *meter, double ru) {

@@ -7,6 +7,8 @@
 typedef struct Meter Meter;
 
 MUST_USE Meter *meter_open(const Clock *clock);
+/* Whatever it records is also recorded in `whole`, which it keeps open. */
+MUST_USE Meter *meter_open_part(Meter *whole);
 MUST_USE Meter *meter_retain(Meter *meter);
 /* Accepts NULL. */
 void meter_release(Meter *meter);

@@ -93,6 +93,18 @@ static bool replay_run(View *source, uint64_t *copied_lsn, Sink *sinks, size_t c
     return ok;
 }
 
+/* The published view may be from before the last trim. A copy that began in it could take an item
+ * whose deletion later views have forgotten. */
+void copy_begin(Partition *source) {
+    partition_hold(source);
+    pthread_mutex_lock(&source->lock);
+    View *stale = source->view;
+    source->view = NULL;
+    pthread_mutex_unlock(&source->lock);
+    partition_release(source, false);
+    view_close(stale);
+}
+
 bool copy_step(Partition *source, uint64_t *copied_lsn, Partition *const *targets,
                size_t target_count, bool *caught_up, Error *error) {
     View *view = partition_view(source, error);
@@ -128,6 +140,8 @@ static bool inherit(Partition *source, Stage *stage, History *history, Error *er
     state->merged_lsn = now.state.merged_lsn;
 
     history->trimmed_lsn = MIN_OF(history->trimmed_lsn, past.trimmed_lsn);
+    if (!past.floors.count)
+        LIST_PUSH(arena, &past.floors, (Floor){view_bounds(&now), 0});
     LIST_EACH (floor, &past.floors) {
         EpkRange shared = epk_range_intersect(floor->range, view_bounds(stage->view));
         if (!epk_range_is_empty(shared))

@@ -5,6 +5,9 @@
 #pragma once
 #include "partition/partition.h"
 
+/* Before a source's first step. Its log must not be trimmed from here to the end of the copy. */
+void copy_begin(Partition *source);
+
 /* Copies a bounded run of the commits after *copied_lsn, each to the target whose bounds hold it,
  * and moves *copied_lsn on. *caught_up tells whether that was all there was. */
 MUST_USE bool copy_step(Partition *source, uint64_t *copied_lsn, Partition *const *targets,

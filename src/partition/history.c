@@ -45,13 +45,16 @@ bool change_log_floor(View *view, EpkRange range, uint64_t *lsn, Error *error) {
     return ok;
 }
 
-static void raise_floor(Arena *arena, History *history, Floor raised) {
-    size_t kept = 0;
-    LIST_EACH (floor, &history->floors)
-        if (floor->lsn > raised.lsn)
-            history->floors.items[kept++] = *floor;
-    history->floors.count = kept;
-    LIST_PUSH(arena, &history->floors, raised);
+/* An entry from before a merge says nothing of the other parent's keys, or of their LSNs. */
+static void raise_floor(Arena *arena, History *history, View *view, const LogEntry *entry) {
+    if (entry->lsn <= view->state.merged_lsn) {
+        LIST_EACH (floor, &history->floors)
+            if (epk_range_holds(floor->range, entry->epk))
+                floor->lsn = MAX_OF(floor->lsn, entry->lsn);
+        return;
+    }
+    history->floors.count = 0;
+    LIST_PUSH(arena, &history->floors, (Floor){view_bounds(view), entry->lsn});
 }
 
 static void forget_superseded(Rows rows, const LogEntry *entry, StoreBatch *batch) {
@@ -78,7 +81,7 @@ static bool trim_step(View *view, int64_t before_s, Arena *arena, Error *error) 
         last_lsn = entry.lsn;
         if (entry.previous_lsn) {
             forget_superseded(partition_rows(partition, arena), &entry, &batch);
-            raise_floor(arena, &history, (Floor){view_bounds(view), entry.lsn});
+            raise_floor(arena, &history, view, &entry);
         }
     }
     if (!store_scan_close(scan, error))

@@ -88,10 +88,10 @@ static bool plan_container(CatalogChange *change, const Node *database, uint64_t
                        change->arena, &record->provision, error))
         return false;
     Provision shared = provision_decode(database->record.provision);
-    size_t count = json_is_defined(record->provision)
-                       ? throughput_ranges_at_creation(
-                             provision_decode(record->provision).throughput, false)
-                       : MAX_OF(shared.pool_count, 1);
+    size_t count =
+        json_is_defined(record->provision)
+            ? throughput_ranges_at_creation(provision_decode(record->provision).throughput, false)
+            : MAX_OF(shared.pool_count, 1);
     Layout layout = layout_even(change->engine, key, key->fixed ? 1 : count, change->arena);
     record->layout = layout_encode(change->arena, &layout);
     return true;
@@ -102,12 +102,14 @@ static bool create(CatalogChange *change, const Link *link, ResourceKind kind,
     Node *parent = tree_find_owner(change->tree, link, error);
     Record record = {.notes = write->notes};
     if (!parent ||
-        !definition_check(change->arena, kind, write->body, json_undefined(), &record.body, error) ||
+        !definition_check(change->arena, kind, write->body, json_undefined(), &record.body,
+                          error) ||
         !check_name_free(change->tree, parent, kind, record.body, NULL, error) ||
         !check_quota(parent, kind, error))
         return false;
     uint64_t serial = change_next_serial(change);
-    if (kind == RESOURCE_CONTAINER && !plan_container(change, parent, serial, write, &record, error))
+    if (kind == RESOURCE_CONTAINER &&
+        !plan_container(change, parent, serial, write, &record, error))
         return false;
     if (kind == RESOURCE_DATABASE && !provision_new(change->engine, parent, kind, serial, write,
                                                     false, change->arena, &record.provision, error))
@@ -142,7 +144,8 @@ static bool replace(CatalogChange *change, const Link *link, const ResourceWrite
     if (node->kind == RESOURCE_CONTAINER) {
         Layout layout = layout_decode(arena, record.layout);
         LIST_EACH (range, &layout.ranges)
-            range_plan_set_built(range, json_is_defined(range->built) ? range->built : node->record.body,
+            range_plan_set_built(range,
+                                 json_is_defined(range->built) ? range->built : node->record.body,
                                  record.body);
         record.layout = layout_encode(arena, &layout);
     }
@@ -165,6 +168,22 @@ bool catalog_replace(Engine *engine, const Link *link, const ResourceWrite *writ
     return ok;
 }
 
+/* The mover settles a database's raise through its containers, so the last to go does it now. */
+static void settle_raise_without(CatalogChange *change, const Node *leaving) {
+    Node *database = leaving->parent;
+    Record record = database->record;
+    Provision provision = provision_decode(record.provision);
+    if (provision.pending_ru == 0)
+        return;
+    NODE_EACH_CHILD (child, database)
+        if (child != leaving && node_shares_throughput(child))
+            return;
+    provision_change(change->engine, &provision,
+                     (Throughput){provision.throughput.mode, provision.pending_ru}, change->arena);
+    record.provision = provision_encode(change->arena, &provision);
+    change_set(change, database, &record);
+}
+
 bool catalog_delete(Engine *engine, const Link *link, Slice if_match, Error *error) {
     Arena arena = {0};
     CatalogChange change = change_begin(engine, &arena);
@@ -172,6 +191,8 @@ bool catalog_delete(Engine *engine, const Link *link, Slice if_match, Error *err
     bool ok = node && etag_require(if_match, etag_of(node->record.body), error);
     if (ok) {
         change_remove(&change, node);
+        if (node_shares_throughput(node))
+            settle_raise_without(&change, node);
         ok = change_commit(&change, error);
     }
     change_end(&change);
@@ -186,8 +207,9 @@ bool catalog_note(Engine *engine, const Link *link, const char *name, Json value
     bool ok = node;
     if (ok) {
         Record record = node->record;
-        record.notes = json_with(&arena, json_is_defined(record.notes) ? record.notes : json_empty_object(),
-                                 slice_of(name), value);
+        record.notes =
+            json_with(&arena, json_is_defined(record.notes) ? record.notes : json_empty_object(),
+                      slice_of(name), value);
         change_set(&change, node, &record);
         ok = change_commit(&change, error);
     }

@@ -8,10 +8,11 @@
 #include "engine/catalog/provision.h"
 #include "json/build.h"
 
-static Life *life_begin(uint64_t serial) {
+static Life *life_begin(const Engine *engine, uint64_t serial) {
     Life *life = NEW(Life);
     life->references = 1;
     life->serial = serial;
+    life->meter = meter_open(engine->options.clock);
     lock_queue_init(&life->locks);
     pthread_mutex_init(&life->reshaping, NULL);
     return life;
@@ -20,6 +21,7 @@ static Life *life_begin(uint64_t serial) {
 static void life_release(Life *life) {
     if (--life->references)
         return;
+    meter_release(life->meter);
     lock_queue_destroy(&life->locks);
     pthread_mutex_destroy(&life->reshaping);
     free(life);
@@ -57,11 +59,13 @@ static void describe(Version *version, const Node *node) {
     const Layout *layout = &version->layout;
     container->link = node_link(node, arena);
     container->rid = node->rid;
+    container->meter = version->life->meter;
     container->definition = version->definition->parsed;
     container->rid_text = json_text(json_field(container->definition.body, "_rid"));
     container->self = json_text(json_field(container->definition.body, "_self"));
-    container->name_path = arena_printf(arena, "dbs/%.*s/colls/%.*s",
-                                        SLICE_ARGS(node_name(node->parent)), SLICE_ARGS(node_name(node)));
+    container->name_path =
+        arena_printf(arena, "dbs/%.*s/colls/%.*s", SLICE_ARGS(node_name(node->parent)),
+                     SLICE_ARGS(node_name(node)));
     container->account = account_settings(node_account(node)->record.body);
     container->shares_throughput = node_shares_throughput(node);
     Provision provision =
@@ -100,9 +104,9 @@ static LiveRange *open_planned(Version *version, const RangePlan *plan, Error *e
     SharedDefinition *built = json_is_defined(plan->built)
                                   ? shared_definition_parse(plan->built, error)
                                   : shared_definition_retain(version->definition);
-    LiveRange *live = built ? live_range_open(version->container.engine, plan->storage_id,
-                                              plan->bounds, built, version->container.name_path, NULL)
-                            : NULL;
+    LiveRange *live =
+        built ? live_range_open(&version->container, plan->storage_id, plan->bounds, built, NULL)
+              : NULL;
     shared_definition_release(built);
     return live;
 }
@@ -115,15 +119,17 @@ static bool list_ranges(Version *version, const Node *database, Map *open, Error
     container->ranges = ranges;
     LIST_EACH (plan, &version->layout.ranges) {
         MapEntry *known = map_find(open, storage_key(&plan->storage_id));
-        LiveRange *live = known ? live_range_retain(known->value) : open_planned(version, plan, error);
+        LiveRange *live =
+            known ? live_range_retain(known->value) : open_planned(version, plan, error);
         if (!live)
             return false;
         if (known)
             known->value = NULL;
         size_t index = container->range_count++;
         version->live[index] = live;
-        ranges[index] = (Range){plan->id,           plan->bounds, plan->parents, live->partition,
-                                &live->built->parsed, live->meter,  .watch = live->watch};
+        ranges[index] = (Range){
+            plan->id,    plan->bounds,        plan->parents, live->partition, &live->built->parsed,
+            live->meter, .watch = live->watch};
         set_budget(version, database, index, &ranges[index]);
     }
     return true;
@@ -136,13 +142,14 @@ static void note_open(Map *open, Arena *arena, LiveRange *const *ranges, size_t 
 
 bool life_refresh(Engine *engine, Node *node, LiveRange *const *adopted, size_t adopted_count,
                   Error *error) {
-    Life *life = node->life = node->life ? node->life : life_begin(node->serial);
+    Life *life = node->life = node->life ? node->life : life_begin(engine, node->serial);
     Version *old = life->current, *version = NEW(Version);
     version->references = 1;
     version->container.engine = engine;
     version->life = life;
     life->references++;
-    version->layout = layout_decode(&version->arena, json_copy(&version->arena, node->record.layout));
+    version->layout =
+        layout_decode(&version->arena, json_copy(&version->arena, node->record.layout));
     version->definition = old && json_equal(old->definition->parsed.body, node->record.body)
                               ? shared_definition_retain(old->definition)
                               : shared_definition_parse(node->record.body, error);

@@ -21,12 +21,13 @@ struct Life {
     uint64_t serial;
     Version *current; /* Under the catalog's locks. NULL once it is deleted. */
     atomic_bool ended;
+    Meter *meter;
 
     LockQueue locks;
-    atomic_uint_fast64_t last_number; /* Of its items; 0 until it has been looked up. */
+    atomic_uint_fast64_t last_number;  /* Of its items; 0 until it has been looked up. */
     atomic_int_fast64_t held_until_us; /* Writes are turned away until then, on the steady clock. */
 
-    pthread_mutex_t reshaping;   /* Held to move its ranges, or to trim their logs. */
+    pthread_mutex_t reshaping;    /* Held to move its ranges, or to trim their logs. */
     atomic_int reindexed_percent; /* Of the range that is being reindexed. */
 };
 

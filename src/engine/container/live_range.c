@@ -25,20 +25,21 @@ void shared_definition_release(SharedDefinition *definition) {
     free(definition);
 }
 
-LiveRange *live_range_open(Engine *engine, uint64_t storage_id, EpkRange bounds,
-                           SharedDefinition *built, Slice label, Meter *meter) {
-    const EngineOptions *options = &engine->options;
+LiveRange *live_range_open(const Container *container, uint64_t storage_id, EpkRange bounds,
+                           SharedDefinition *built, Meter *meter) {
+    const EngineOptions *options = &container->engine->options;
     LiveRange *range = NEW(LiveRange);
     range->references = 1;
-    range->engine = engine;
+    range->engine = container->engine;
     range->storage_id = storage_id;
     range->built = shared_definition_retain(built);
-    bounds = (EpkRange){arena_copy(&range->arena, bounds.min), arena_copy(&range->arena, bounds.max)};
-    range->partition = partition_open(&(PartitionOptions){options->store, options->clock, storage_id,
-                                                          bounds, &built->parsed.rules});
-    range->meter = meter ? meter_retain(meter) : meter_open(options->clock);
-    range->watch =
-        key_watch_open(options->clock, arena_copy(&range->arena, label), options->logical_limit);
+    bounds =
+        (EpkRange){arena_copy(&range->arena, bounds.min), arena_copy(&range->arena, bounds.max)};
+    range->partition = partition_open(&(PartitionOptions){
+        options->store, options->clock, storage_id, bounds, &built->parsed.rules});
+    range->meter = meter ? meter_retain(meter) : meter_open_part(container->meter);
+    range->watch = key_watch_open(options->clock, arena_copy(&range->arena, container->name_path),
+                                  options->logical_limit);
     return range;
 }
 

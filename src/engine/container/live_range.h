@@ -30,9 +30,9 @@ struct LiveRange {
     LiveRange *next_released;
 };
 
-/* `label` names the container in warnings. `meter` is carried on, unless it is NULL. */
-MUST_USE LiveRange *live_range_open(Engine *engine, uint64_t storage_id, EpkRange bounds,
-                                    SharedDefinition *built, Slice label, Meter *meter);
+/* `meter` is carried on, unless it is NULL. */
+MUST_USE LiveRange *live_range_open(const Container *container, uint64_t storage_id,
+                                    EpkRange bounds, SharedDefinition *built, Meter *meter);
 LiveRange *live_range_retain(LiveRange *range);
 /* Never waits. */
 void live_range_release(LiveRange *range);

@@ -34,8 +34,11 @@ static double width_of(const Container *container, const Range *range) {
 static bool find_overworked(const Container *container, Arena *arena, Move *move, Error *error) {
     (void)error;
     const Version *version = version_of(container);
-    Throughput wanted = {container->throughput.mode, version->pending_ru};
-    bool too_few = container->range_count < throughput_ranges_needed(wanted);
+    /* Not only what is pending: a raise may be granted while a merge takes a range away. */
+    Throughput wanted = {container->throughput.mode,
+                         MAX_OF(container->throughput.ru, version->pending_ru)};
+    bool too_few = version->layout.ranges.items[0].share_ru == 0 &&
+                   container->range_count < throughput_ranges_needed(wanted);
     double widest = 0;
     for (size_t i = 0; i < container->range_count; i++) {
         const Range *range = &container->ranges[i];

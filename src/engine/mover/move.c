@@ -5,9 +5,9 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "engine/catalog/change.h"
+#include "partition/copy.h"
 #include "json/build.h"
 #include "json/text.h"
-#include "partition/copy.h"
 
 enum {
     SIDES_MAX = 2,
@@ -49,17 +49,19 @@ static void open_sides(Mover *mover) {
     const Container *container = mover->container;
     const Move *move = mover->move;
     const Range *sources = &container->ranges[move->first];
-    for (size_t i = 0; i < move->count; i++)
+    for (size_t i = 0; i < move->count; i++) {
         mover->sources[i] = sources[i].partition;
+        copy_begin(mover->sources[i]);
+    }
     mover->bounds[0] = mover->bounds[1] =
         (EpkRange){sources[0].bounds.min, sources[move->count - 1].bounds.max};
     mover->target_count = move->cut.data ? 2 : 1;
     if (move->cut.data)
         mover->bounds[0].max = mover->bounds[1].min = move->cut;
     for (size_t i = 0; i < mover->target_count; i++) {
-        mover->live[i] = live_range_open(container->engine, container->engine->next_storage_id++,
+        mover->live[i] = live_range_open(container, container->engine->next_storage_id++,
                                          mover->bounds[i], version_of(container)->definition,
-                                         container->name_path, is_reindex(mover) ? sources->meter : NULL);
+                                         is_reindex(mover) ? sources->meter : NULL);
         mover->targets[i] = mover->live[i]->partition;
     }
 }
@@ -94,9 +96,9 @@ static bool measure_lag(Mover *mover, size_t source, uint64_t *lag) {
     return true;
 }
 
-/* Where writers outrun the copy, they are made to take turns with it. */
+/* Where writers outrun the copy, they take turns with it until it has won back what it lost. */
 static bool catch_up(Mover *mover, size_t source) {
-    uint64_t last_lag = UINT64_MAX, lag;
+    uint64_t least_lag = UINT64_MAX, lag;
     bool caught_up = false, taking_turns = false;
     for (size_t step = 1; !caught_up; step++) {
         if (taking_turns)
@@ -104,11 +106,12 @@ static bool catch_up(Mover *mover, size_t source) {
         bool ok = copy_once(mover, source, &caught_up);
         if (taking_turns)
             partition_release(mover->sources[source], false);
-        if (!ok || !maintain_targets(mover) || !may_go_on(mover) || !measure_lag(mover, source, &lag))
+        if (!ok || !maintain_targets(mover) || !may_go_on(mover) ||
+            !measure_lag(mover, source, &lag))
             return false;
         if (step % STEPS_PER_CHECK == 0) {
-            taking_turns = lag >= last_lag;
-            last_lag = lag;
+            taking_turns = lag >= least_lag;
+            least_lag = MIN_OF(least_lag, lag);
         }
     }
     return true;
@@ -220,7 +223,8 @@ static bool switch_over(Mover *mover, Json *event) {
     change_end(&change);
     double held_ms = (double)(clock_steady_us(engine->options.clock) - started_us) / US_PER_MS;
     if (ok)
-        *event = json_with(mover->arena, *event, SLICE("heldMs"), json_number(round(held_ms * 10) / 10));
+        *event =
+            json_with(mover->arena, *event, SLICE("heldMs"), json_number(round(held_ms * 10) / 10));
     return ok;
 }
 
