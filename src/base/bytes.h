@@ -30,7 +30,7 @@ typedef struct {
 
 static inline Slice take_bytes(ByteReader *reader, uint64_t size) {
     if (size > reader->rest.size) {
-        *reader = (ByteReader){.failed = true};
+        *reader = (ByteReader){SLICE(""), .failed = true};
         return SLICE("");
     }
     Slice taken = slice_head(reader->rest, size);

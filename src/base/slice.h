@@ -25,14 +25,19 @@ static inline Slice slice_of(const char *text) {
     return slice_make(text, text ? strlen(text) : 0);
 }
 
+/* memcmp may not be given an empty slice's NULL. */
+static inline int slice_compare_heads(Slice a, Slice b, size_t size) {
+    assert(!size || (a.data && b.data));
+    return size ? memcmp(a.data, b.data, size) : 0;
+}
+
 static inline bool slice_equal(Slice a, Slice b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && slice_compare_heads(a, b, a.size) == 0;
 }
 
 /* Byte order; a prefix sorts first. */
 static inline int slice_compare(Slice a, Slice b) {
-    size_t shared = MIN_OF(a.size, b.size);
-    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    int order = slice_compare_heads(a, b, MIN_OF(a.size, b.size));
     return order ? order : ORDER_OF(a.size, b.size);
 }
 

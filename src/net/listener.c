@@ -17,7 +17,7 @@ static bool resolve(const char *host, uint16_t port, SocketAddress *address, soc
                     Error *error) {
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM}, *found;
     int code = getaddrinfo(host, NULL, &wanted, &found);
-    if (code)
+    if (code || !found)
         return error_bad_request(error, "Cannot find the host '%s': %s.", host, gai_strerror(code));
     const struct addrinfo *chosen = found;
     for (const struct addrinfo *next = found; next; next = next->ai_next)

@@ -95,7 +95,7 @@ static void add_v1_value(Buffer *out, Json value, const Preimage *image) {
         return;
     }
     add_byte(out, image->bytes[0]);
-    if (value.type != JSON_STRING)
+    if (image->bytes[0] != MARK_STRING)
         return;
     size_t size = image->size - 2;
     for (size_t i = 0; i < size && i <= V1_STRING_MAX; i++)

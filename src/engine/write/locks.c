@@ -49,6 +49,7 @@ void lock_release(LockQueue *queue, LockRequest *request) {
     for (LockRequest *later = request->next; later; later = later->next)
         if (later->blockers && conflict(request, later) && --later->blockers == 0)
             pthread_cond_signal(&later->granted);
+    assert(request != queue->requests || request->next || request->prev == request);
     DL_DELETE(queue->requests, request);
     pthread_mutex_unlock(&queue->mutex);
     pthread_cond_destroy(&request->granted);
