@@ -126,6 +126,23 @@ static bool check_key_part(const Import *import, const KeyPart *part, uint64_t l
     return true;
 }
 
+/* An API's reply often holds its rows in one property, such as "Documents". */
+static void note_wrapper(const Import *import) {
+    if (import->count != 1 || !import->generated_count)
+        return;
+    JSON_EACH (member, import->first) {
+        JsonMember inner = json_members(member.value);
+        if (member.value.type == JSON_ARRAY && json_next(&inner) &&
+            inner.value.type == JSON_OBJECT) {
+            terminal_line(stderr,
+                          "Note: %s is one record. If the objects in its '%.*s' are the items, "
+                          "import that array alone.",
+                          record_file_name(import->file), SLICE_ARGS(member.name));
+            return;
+        }
+    }
+}
+
 static bool check_file(Import *import, Error *error) {
     Repetition repeated;
     bool ok = record_file_each(import->file, check_record, import, error) &&
@@ -144,6 +161,7 @@ static bool check_file(Import *import, Error *error) {
             human_counted(import->arena, (double)repeated.count, "repeat"));
     if (!import->count)
         terminal_line(stderr, "Note: %s has no records.", name);
+    note_wrapper(import);
     const KeyRecipe *key = &import->destination.key;
     for (size_t i = 0; i < key->level_count && !key->definition.fixed; i++)
         for (size_t j = 0; j < key->levels[i].part_count; j++)

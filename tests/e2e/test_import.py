@@ -53,6 +53,28 @@ def test_each_way_of_saving_gives_the_same_items(server, where, tmp_path, name):
     assert sorted(exported(server, where), key=lambda item: item["id"]) == PEOPLE
 
 
+def test_a_blank_cell_leaves_its_column_numbers(server, where):
+    server.cli("import", "-", *where, input='id,n,note\n1,2," "\n2," ",x\n3,\t,y\n')
+    assert sorted(exported(server, where), key=lambda item: item["id"]) == [
+        {"id": "1", "n": 2, "note": " "},
+        {"id": "2", "note": "x"},
+        {"id": "3", "note": "y"},
+    ]
+
+
+def test_a_missing_value_in_the_first_row_is_not_taken_for_units(server, where):
+    units = server.cli("import", "-", *where, input="id,mass\n,kg\n2,5\n3,6\n", check=False)
+    assert units.returncode and "'kg'" in units.stderr and "--skip-line 2" in units.stderr
+    missing = server.cli("import", "-", *where, input="id,mass\n1,n/a\n2,5\n3,6\n")
+    assert "'n/a'" in missing.stderr and "--null" in missing.stderr
+    assert len(exported(server, where)) == 3
+
+
+def test_rows_wrapped_in_one_object_are_pointed_out(server, where):
+    done = server.cli("import", "-", *where, input=json.dumps({"Documents": PEOPLE}))
+    assert "is one record" in done.stderr and "'Documents'" in done.stderr
+
+
 def test_a_synthetic_key_is_built_and_missing_ids_are_made(server, where):
     server.cli("import", "-", *where, "--partition-key", "/a+/b", input='{"a":"x","b":2}\n' * 2)
     items = exported(server, where)

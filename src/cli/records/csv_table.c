@@ -39,6 +39,7 @@ struct CsvTable {
 
     Progress progress;
     uint64_t row_count, first_line;
+    size_t first_values; /* The numbers and booleans of the first row, in any column. */
     uint64_t totals_rows,
         totals_line; /* Rows led by a word like "Total"; the line if it is last. */
 
@@ -119,8 +120,9 @@ static RowOutcome survey_row(void *context, const CsvRow *row, Error *error) {
             (void)error_bad_request(error, NOT_UTF8);
             return ROW_FAILED;
         }
-        if (cell.size && !is_null(table, cell))
+        if (slice_trim(cell).size && !is_null(table, cell))
             survey_cell(table, &table->columns[i], row, cell);
+        table->first_values += !table->row_count && cell_readings(cell);
     }
     if (!table->row_count++)
         table->first_line = row->line;
@@ -140,28 +142,32 @@ static bool is_code(Slice text) {
     return strpbrk(text.data, "0123456789") != NULL;
 }
 
-/* The first row alone spoils two columns of numbers, or the only one. */
-static bool has_units_row(const CsvTable *table) {
-    size_t spoiled = 0, whole = 0;
+/* If the first row alone spoils more columns of numbers than it has values, one of those. */
+static const Column *spoiled_by_units(const CsvTable *table) {
+    const Column *first = NULL;
+    size_t spoiled = 0;
     for (const Column *column = table->columns; column < table->columns + table->column_count;
-         column++) {
-        whole += column->numbers && !column->others;
-        spoiled += column->numbers >= 2 && column->others == 1 &&
-                   column->other.line == table->first_line && !is_code(column->other.text);
-    }
-    return spoiled > whole;
+         column++)
+        if (column->numbers >= 2 && column->others == 1 &&
+            column->other.line == table->first_line && !is_code(column->other.text) && !spoiled++)
+            first = column;
+    return spoiled > table->first_values ? first : NULL;
 }
 
 static bool check_odd_rows(const CsvTable *table, Error *error) {
-    bool totals = table->totals_rows == 1 && table->totals_line && table->row_count > 1 &&
-                  !is_listed(&table->kept, table->totals_line);
-    if (!totals && (!has_units_row(table) || is_listed(&table->kept, table->first_line)))
-        return true;
-    unsigned long long line = totals ? table->totals_line : table->first_line;
-    return source_fault(table->source, line, error,
-                        "This row looks like %s rather than data. Give --skip-line %llu, or "
-                        "--keep-line %llu.",
-                        totals ? "totals" : "units or a second header", line, line);
+    unsigned long long last = table->totals_line, first = table->first_line;
+    if (table->totals_rows == 1 && last && table->row_count > 1 && !is_listed(&table->kept, last))
+        return source_fault(table->source, last, error,
+                            "This row looks like totals rather than data. Give --skip-line %llu, "
+                            "or --keep-line %llu.",
+                            last, last);
+    const Column *column = spoiled_by_units(table);
+    return !column || is_listed(&table->kept, first) ||
+           source_fault(table->source, first, error,
+                        "This row has '%s' where the column '%s' has numbers, so it looks like "
+                        "units or a second header. Give --skip-line %llu, or --keep-line %llu, or "
+                        "--null if that means no value.",
+                        column->other.text.data, column->name.data, first, first);
 }
 
 /* The decimal marks that the file is known to use, from the option or from its plain cases. */
@@ -313,7 +319,7 @@ static RowOutcome convert_row(void *context, const CsvRow *row, Error *error) {
         Slice cell = row->cells[i];
         if (is_null(table, cell))
             json_put(&object, column->name, json_null());
-        else if (cell.size)
+        else if ((column->reading == READS_TEXT ? cell : slice_trim(cell)).size)
             json_put(&object, column->name, cell_value(cell, column->reading));
     }
     Record record = {json_finish(&object), row->line, source_fraction(table->source), row->scratch};
