@@ -4,6 +4,15 @@
 
 enum { ITEM_SIZE_MAX = 2 * MB, ITEM_ID_SIZE_MAX = 1023, BATCH_OPERATIONS_MAX = 100 };
 
+/* A write that its transaction has not committed yet. */
+typedef struct {
+    uint64_t number;
+    const Item *item; /* NULL if it was deleted. */
+} PendingWrite;
+
+/* By ascending number. */
+typedef LIST(PendingWrite) PendingList;
+
 typedef enum {
     ITEM_READ,
     ITEM_CREATE,

@@ -1,5 +1,6 @@
 /* engine/query.h: SQL over a container, a page at a time. */
 #pragma once
+#include "engine/items.h"
 #include "engine/routing.h"
 
 enum { PAGE_ITEMS_DEFAULT = 100, PAGE_SIZE_MAX = 4 * MB, PAGE_TIME_MAX_S = 5 };
@@ -14,6 +15,7 @@ typedef struct {
     Slice continuation;
     size_t continuation_size_max; /* 0 for no limit. */
     bool wants_metrics, wants_index_metrics;
+    PendingList pending; /* In a transaction, its writes so far, which the query sees. */
 } QueryRequest;
 
 typedef struct {

@@ -18,6 +18,9 @@ const Container *transaction_container(const Transaction *transaction);
 MUST_USE bool transaction_apply(Transaction *transaction, const ItemOperation *operation,
                                 ItemResult *result, Error *error);
 
+/* Its writes so far. The list is in `arena`, and borrows the items. */
+PendingList transaction_writes(const Transaction *transaction, Arena *arena);
+
 /* One of these two ends every transaction. A commit is durable when it returns. */
 MUST_USE bool transaction_commit(Transaction *transaction, Error *error);
 void transaction_abandon(Transaction *transaction);

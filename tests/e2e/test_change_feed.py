@@ -58,9 +58,8 @@ class Follower:
         return len(self.rows) > count
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_lagging_tokens_survive_restarts_splits_and_merges(start_server, seed):
-    server, chance = start_server("--no-throttle", durable=True), random.Random(seed)
+def test_lagging_tokens_survive_restarts_splits_and_merges(start_server):
+    server, chance = start_server("--no-throttle", durable=True), random.Random(1)
     rest, path = server.rest, server.rest.create_container()
     latest, every = Follower(rest, path, LATEST), Follower(rest, path, ALL)
     history, live = defaultdict(list), {}

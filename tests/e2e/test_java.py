@@ -12,6 +12,7 @@ from harness import ROOT, wait_until
 
 SOURCES = ROOT / "tests" / "java"
 KINDS = ("classic", "latest", "all")
+pytestmark = pytest.mark.timeout(600)  # The first run downloads the SDK.
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def java(tmp_path_factory, server):
     goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
     subprocess.run(["mvn", "--batch-mode", "--quiet", *goal], cwd=SOURCES, check=True)
     path = ["-cp", f"{folder}{os.pathsep}{listing.read_text()}"]
-    subprocess.run(["javac", *path, "-d", folder, *SOURCES.glob("*.java")], check=True)
+    subprocess.run(["javac", "-proc:none", *path, "-d", folder, *SOURCES.glob("*.java")], check=True)
     store = ["-keystore", trust, "-storepass", "public"]
     subprocess.run(
         ["keytool", "-importcert", "-noprompt", "-file", server.ca_file, *store], check=True

@@ -67,6 +67,34 @@ def test_a_procedure_sees_its_own_writes_and_only_its_key(scripts):
     assert reply.charge > 5 and scripts.ids() == ["far", "kept"]
 
 
+def test_a_procedure_queries_until_it_has_deleted_everything(scripts):
+    for n in range(9):
+        scripts.create(str(n), n=n)
+    sweep = """const sweep = () => __.queryDocuments(__.getSelfLink(), x, {pageSize: 2}, (_, rows) => {
+          rows.forEach((row) => __.deleteDocument(row._self));
+          if (rows.length) return sweep();
+          __.queryDocuments(__.getSelfLink(), "SELECT VALUE COUNT(1) FROM c",
+            (_, [left]) => __.response.setBody(left));
+        });
+        sweep();"""
+    assert scripts.run(sweep, "SELECT * FROM c WHERE c.n > 3 ORDER BY c.n DESC").json == 4
+    assert scripts.run(sweep, "SELECT * FROM c").json == 0
+
+
+@pytest.mark.parametrize("order", ["", "ORDER BY c.n", "ORDER BY c.n DESC"])
+def test_a_procedure_that_writes_while_it_pages_meets_each_item_once(scripts, order):
+    for n in range(9):
+        scripts.create(str(n), n=n % 2)
+    visit = """const read = (continuation) => __.queryDocuments(__.getSelfLink(), x,
+          {pageSize: 2, continuation}, (error, rows, details) => {
+            rows.forEach((row) => __.upsertDocument(__.getSelfLink(), {...row, met: (row.met ?? 0) + 1}));
+            if (details.continuation) read(details.continuation);
+          });
+        read();"""
+    scripts.run(visit, f"SELECT * FROM c {order}").expect(200)
+    assert scripts.rest.rows(scripts.path, "SELECT VALUE c.met FROM c") == [1] * 9
+
+
 def test_a_procedure_pages_and_chains(scripts):
     for n in range(7):
         scripts.create(str(n), n=n, tags=[n, -n])

@@ -3,6 +3,7 @@
 #include "engine/charge.h"
 #include "engine/query/metrics.h"
 #include "engine/query/paging.h"
+#include "engine/query/pending.h"
 #include "engine/query/source.h"
 #include "engine/scripts.h"
 #include "sql/compile.h"
@@ -169,6 +170,7 @@ static bool open_source(Run *run, const Route *route, RangeSource *source) {
                  .scope = route->scope,
                  .visibility = container_visibility(run->container),
                  .wanted = items_wanted(run)},
+        .pending = &run->request->pending,
         .prices_reads = !run->request->text.size,
         .stopwatch = run->request->wants_metrics ? run->execution.environment.clock : NULL,
     };
@@ -194,12 +196,17 @@ static void settle_source(Run *run, RangeSource *source) {
 
 static bool execute_sources(Run *run, RangeSource *sources, size_t count) {
     Execution execution = run->execution;
-    execution.sources = ARENA_ARRAY(run->arena, ItemSource *, count);
+    execution.sources = ARENA_ARRAY(run->arena, ItemSource *, count + 1);
     execution.source_count = count;
     execution.sources_sorted = select_is_ordered(run->statement.select);
     for (size_t i = 0; i < count; i++) {
         execution.sources[i] = &sources[i].source;
         execution.sources_sorted &= sources[i].access->sorted;
+    }
+    PendingSource pending = pending_source(&run->request->pending);
+    if (pending.writes->count) {
+        execution.sources[execution.source_count++] = &pending.source;
+        execution.sources_sorted = false; /* No index has them yet. */
     }
     for (size_t i = 0; i < count; i++) {
         if (execution.sources_sorted)

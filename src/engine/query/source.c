@@ -1,6 +1,7 @@
 #include "engine/query/source.h"
 
 #include "engine/charge.h"
+#include "engine/query/pending.h"
 
 static int64_t stopwatch_us(const RangeSource *source) {
     return source->stopwatch ? clock_steady_us(source->stopwatch) : 0;
@@ -34,7 +35,10 @@ static SourceStep next(ItemSource *base, SourceItem *item, Error *error) {
         price_last_item(source);
     const SearchHit *hit = &source->hit;
     int64_t started_us = stopwatch_us(source);
-    SearchStep step = search_next(source->search, &source->hit, error);
+    SearchStep step;
+    do
+        step = search_next(source->search, &source->hit, error);
+    while (step == SEARCH_ITEM && pending_supersedes(source->pending, hit->position.number));
     source->load_us += stopwatch_us(source) - started_us;
     if (step == SEARCH_END || step == SEARCH_FAILED)
         return step == SEARCH_END ? SOURCE_END : SOURCE_FAILED;
@@ -53,7 +57,8 @@ static bool count(ItemSource *base, bool *counted, uint64_t *total, Error *error
 }
 
 void range_source_open(RangeSource *source) {
-    source->source = (ItemSource){start, next, .count = source->access->exact ? count : NULL};
+    bool countable = source->access->exact && !source->pending->count;
+    source->source = (ItemSource){start, next, .count = countable ? count : NULL};
 }
 
 void range_source_close(RangeSource *source) {

@@ -1,5 +1,6 @@
 /* engine/query/source.h: one range's items, as a query's source. */
 #pragma once
+#include "engine/items.h"
 #include "engine/routing.h"
 #include "sql/access/access.h"
 #include "sql/execute.h"
@@ -9,9 +10,10 @@ typedef struct {
     const Range *range;
     const Access *access;
     View *view;
-    SearchSpec spec;        /* With no start. */
-    bool prices_reads;      /* Into `read_ru`: what point reads of the items would cost. */
-    const Clock *stopwatch; /* If given, the work is timed. */
+    SearchSpec spec;            /* With no start. */
+    const PendingList *pending; /* Their stored versions are left out. */
+    bool prices_reads;          /* Into `read_ru`: what point reads of the items would cost. */
+    const Clock *stopwatch;     /* If given, the work is timed. */
 
     Search *search;
     SearchSpec running;

@@ -67,6 +67,7 @@ static bool serve_query(ScriptScope *scope, Json request, Json *answer, Error *e
         .target = {.key = &scope->key},
         .max_items = (int64_t)json_number_or(page_size, 0),
         .continuation = json_text(json_field(options, "continuation")),
+        .pending = transaction_writes(scope->transaction, &scope->scratch),
     };
     Call nested = {.arena = &scope->scratch, .consistency = CONSISTENCY_SESSION, .nested = true};
     QueryPage page = {0};

@@ -52,6 +52,24 @@ bool transaction_apply(Transaction *transaction, const ItemOperation *operation,
                      json_to_text(arena, key_to_array(arena, operation->key->encoded)).data);
 }
 
+static int compare_writes(const void *left, const void *right) {
+    const PendingWrite *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+PendingList transaction_writes(const Transaction *transaction, Arena *arena) {
+    PendingList writes = {0};
+    LIST_EACH (entry, &transaction->draft.by_number.entries) {
+        const Slot *slot = entry->value;
+        if (slot->item != slot->stored)
+            LIST_PUSH(arena, &writes,
+                      (PendingWrite){(slot->item ? slot->item : slot->stored)->number, slot->item});
+    }
+    if (writes.count)
+        qsort(writes.items, writes.count, sizeof *writes.items, compare_writes);
+    return writes;
+}
+
 bool transaction_commit(Transaction *transaction, Error *error) {
     bool ok = writer_commit_one(&transaction->writer, &transaction->draft, error);
     writer_end(&transaction->writer);
@@ -64,7 +82,8 @@ void transaction_abandon(Transaction *transaction) {
 }
 
 static bool read_item(const Container *container, const PartitionKey *key,
-                      const ItemOperation *operation, Call *call, ItemResult *result, Error *error) {
+                      const ItemOperation *operation, Call *call, ItemResult *result,
+                      Error *error) {
     const Range *range = route_epk(container, key->epk);
     View *view = range_read(container, range, key->encoded, call, error);
     if (!view)

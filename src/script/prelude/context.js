@@ -21,7 +21,7 @@ function makeMessage(values, writableBody) {
     },
     appendValue(/** @type {string} */ name, /** @type {any} */ value) {
       const old = message.getValue(name);
-      message.setValue(name, old === undefined || old === null ? value : old + value);
+      message.setValue(name, old === undefined || old === null ? value : `${old}${value}`);
     },
     getBody: () => values.Body,
     setBody: (/** @type {any} */ value) => message.setValue("Body", value),
