@@ -111,7 +111,7 @@ static bool names_differ(Slice a, Slice b) {
 }
 
 bool workload_narrow(Workload *workload, Slice database, Slice container, Error *error) {
-    size_t kept = 0;
+    size_t kept = 0, transactions = 0;
     Demand named = {0};
     LIST_EACH (demand, workload) {
         if (names_differ(demand->database, database) || names_differ(demand->container, container))
@@ -123,6 +123,9 @@ bool workload_narrow(Workload *workload, Slice database, Slice container, Error 
                                      "with --db and --container.",
                                      SLICE_ARGS(named.database), SLICE_ARGS(named.container),
                                      SLICE_ARGS(demand->database), SLICE_ARGS(demand->container));
+        if (demand->kind == DEMAND_TRANSACTION && ++transactions > WORKLOAD_TRANSACTIONS_MAX)
+            return error_bad_request(error, "A workload has at most %d kinds of transaction.",
+                                     WORKLOAD_TRANSACTIONS_MAX);
         if (demand->container.data)
             named = *demand;
         workload->items[kept++] = *demand;

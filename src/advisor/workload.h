@@ -2,7 +2,7 @@
 #pragma once
 #include "engine/items.h"
 
-enum { WORKLOAD_LINES_MAX = 20000 };
+enum { WORKLOAD_LINES_MAX = 20000, WORKLOAD_TRANSACTIONS_MAX = 100 };
 
 typedef enum { DEMAND_QUERY, DEMAND_READ, DEMAND_WRITE, DEMAND_TRANSACTION } DemandKind;
 

@@ -18,7 +18,7 @@ enum {
     EVALUATIONS_MAX = 20000000, /* Of an item by a query, in all. */
     PRICED_WRITES = 1000,
     SYSTEM_PROPERTIES_SIZE = 200, /* What the server adds to an item that it returns whole. */
-    RUN_TIME_MAX_S = 5,
+    RUN_TIME_MAX_S = 120,         /* Of all queries together. */
 };
 
 const Pin *pin_at(const Pins *pins, const JsonPath *path) {
@@ -74,11 +74,14 @@ static bool run_on_sample(const Study *study, const Statement *statement, Arena 
         .source_count = 1,
         .rows_max = SAMPLE_ITEMS_MAX,
         .bytes_max = SAMPLE_BYTES_MAX,
-        .deadline_us = clock_steady_us(&system_clock) + (int64_t)RUN_TIME_MAX_S * US_PER_S,
+        .deadline_us = study->deadline_us,
     };
     bool ok = execute_page(&execution, &(Cursor){0}, arena, &(Page){0}, error);
     *work = source.source.work;
-    return ok;
+    return ok && (clock_steady_us(&system_clock) < study->deadline_us ||
+                  error_status(error, STATUS_TIMEOUT,
+                               "The workload's queries take over %d s to try on the sample.",
+                               RUN_TIME_MAX_S));
 }
 
 /* A query for one customer finds no more when there are more customers; one for a county does. */
@@ -290,6 +293,7 @@ static bool add_lookup(Study *study, const Demand *demand, size_t draws, Error *
 
 bool lookups_price(Study *study, Error *error) {
     const Workload *workload = &study->options->workload;
+    study->deadline_us = clock_steady_us(&system_clock) + (int64_t)RUN_TIME_MAX_S * US_PER_S;
     price_verbs(study);
     Ranked *busiest = ARENA_ARRAY(study->arena, Ranked, workload->count);
     size_t count = 0;

@@ -7,13 +7,16 @@
 
 enum { OPEN_PARAMETERS_MAX = 256, FILTERED_PATHS_MAX = 32 };
 
+static bool is_name_byte(char byte) {
+    return isalnum((uint8_t)byte) || byte == '_';
+}
+
 /* Compiling folds LOWER(@p) and the like into constants, but they keep their text. */
 static bool mentions(const Expr *expr, Slice name) {
     for (Slice rest = expr->text; expr->kind == EXPR_CONSTANT && rest.size;
          rest = slice_skip(rest, 1)) {
         Slice after = slice_skip(rest, name.size);
-        if (slice_starts_with(rest, name) &&
-            !(after.size && (isalnum((uint8_t)after.data[0]) || after.data[0] == '_')))
+        if (slice_starts_with(rest, name) && !(after.size && is_name_byte(after.data[0])))
             return true;
     }
     return false;
@@ -69,11 +72,34 @@ static void search_select(Parameters *parameters, const Select *select, Arena *a
 }
 
 static void add_open(Parameters *parameters, Slice name, Arena *arena) {
+    JSON_EACH (given, parameters->given)
+        if (slice_equal(json_text(json_field(given.value, "name")), name) &&
+            json_is_defined(json_field(given.value, "value")))
+            return;
     LIST_EACH (open, &parameters->open)
         if (slice_equal(open->name, name))
             return;
     if (parameters->open.count < OPEN_PARAMETERS_MAX)
         LIST_PUSH(arena, &parameters->open, (OpenParameter){name});
+}
+
+/* The text is searched, since a workload need not list a parameter that it gives no value. */
+static void find_open(Parameters *parameters, Slice text, Arena *arena) {
+    char quote = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (quote) {
+            i += c == '\\';
+            quote = (char)(c == quote ? 0 : quote);
+        } else if (c == '"' || c == '\'') {
+            quote = c;
+        } else if (c == '@') {
+            size_t size = 1;
+            while (i + size < text.size && is_name_byte(text.data[i + size]))
+                size++;
+            add_open(parameters, slice_make(text.data + i, size), arena);
+        }
+    }
 }
 
 /* `values` has one for each open parameter. */
@@ -92,9 +118,7 @@ static Json with_values(const Parameters *parameters, const Json *values, Arena 
 bool parameters_find(const Study *study, const Demand *demand, Arena *arena, Parameters *parameters,
                      Error *error) {
     *parameters = (Parameters){demand->parameters};
-    JSON_EACH (given, demand->parameters)
-        if (!json_is_defined(json_field(given.value, "value")))
-            add_open(parameters, json_text(json_field(given.value, "name")), arena);
+    find_open(parameters, demand->query, arena);
     Json *placeholders = ARENA_ARRAY(arena, Json, parameters->open.count);
     for (size_t i = 0; i < parameters->open.count; i++)
         placeholders[i] = json_string(parameters->open.items[i].name);

@@ -190,9 +190,13 @@ bool properties_find(Study *study, Error *error) {
     LIST_EACH (path, &options->growing)
         if (!require(study, path, error))
             return false;
-    LIST_EACH (path, &options->fixed)
+    LIST_EACH (path, &options->fixed) {
         if (!require(study, path, error))
             return false;
+        if (is_listed(&options->growing, path))
+            return error_bad_request(error, "%s cannot both grow and be fixed.",
+                                     property_at(study, path)->text);
+    }
     if (options->time.count && !require(study, &options->time, error))
         return false;
     study->period_count = 1;

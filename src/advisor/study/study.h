@@ -99,6 +99,7 @@ typedef struct {
     size_t period_count; /* Equal runs of the sample. */
 
     LIST(Lookup) lookups;
+    int64_t deadline_us;             /* For pricing them. */
     double verb_ru[ITEM_DELETE + 1]; /* The mean price of each. */
     double writes_per_s, creates_per_s;
 

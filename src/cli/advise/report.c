@@ -72,12 +72,11 @@ static void print_ranking(Arena *arena, Json advice, size_t top) {
 }
 
 static void print_choice(Arena *arena, Json best) {
-    bool fails = slice_is(text_in(best, "verdict"), "fails");
-    if (fails) {
+    if (slice_is(text_in(best, "verdict"), "fails")) {
         puts("\nNone of these keys will do.");
         return;
     }
-    terminal_line(stdout, "%s", "");
+    putchar('\n');
     terminal_line(stdout,
                   "The best is %s. In the container's definition:", report_key(arena, best));
     terminal_line(stdout, "  \"partitionKey\": %s",

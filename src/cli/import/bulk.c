@@ -20,7 +20,7 @@ BulkItem *bulk_item_new(Arena *scratch, const PartitionKey *key, Json item, uint
     Slice key_text = json_to_ascii(scratch, key_to_array(scratch, key->encoded));
     Slice body = json_to_text(scratch, item);
     BulkItem *made = memory_resize(NULL, sizeof *made + key->epk.size + key_text.size + body.size);
-    *made = (BulkItem){.line = line};
+    *made = (BulkItem){.line = line, .deletes = item.type == JSON_STRING};
     char *at = made->bytes;
     made->epk = place(&at, key->epk);
     made->key = place(&at, key_text);
@@ -36,9 +36,10 @@ static void write_bulk(ClientRequest *request, Slice range, const BulkItem *item
     Buffer body = buffer_in(arena);
     for (const BulkItem *item = items; item; item = item->next) {
         buffer_add_byte(&body, item == items ? '[' : ',');
-        buffer_add_text(&body, "{\"operationType\":\"Upsert\",\"partitionKey\":");
+        buffer_printf(&body, "{\"operationType\":\"%s\",\"partitionKey\":",
+                      item->deletes ? "Delete" : "Upsert");
         json_print(&body, json_string(item->key));
-        buffer_add_text(&body, ",\"resourceBody\":");
+        buffer_add_text(&body, item->deletes ? ",\"id\":" : ",\"resourceBody\":");
         buffer_add(&body, item->body);
         buffer_add_byte(&body, '}');
     }
@@ -97,6 +98,9 @@ static bool read_results(Json results, BulkItem *item, BulkOutcome *outcome, Err
         if (!json_next(&result))
             return error_internal(error, "The server's answer lacks a result for each item.");
         item->status = (Status)json_number_or(json_field(result.value, "statusCode"), 0);
+        if (item->deletes &&
+            (item->status == STATUS_NO_CONTENT || item->status == STATUS_NOT_FOUND))
+            item->status = STATUS_OK;
         if (item->status == STATUS_OK || item->status == STATUS_CREATED)
             continue;
         Error failure = {

@@ -1,4 +1,4 @@
-/* cli/import/bulk.h: one request that upserts items of one range. */
+/* cli/import/bulk.h: one request that upserts or deletes items of one range. */
 #pragma once
 #include "cli/client.h"
 
@@ -10,10 +10,11 @@ struct BulkItem {
     uint64_t line;
     Slice epk, key, body; /* The key as in a header; the body as text. */
     Status status;        /* How its last request ended. */
+    bool deletes;         /* The body is then an id. */
     char bytes[];
 };
 
-/* Release it with free. `scratch` is reset. */
+/* A string for `item` is the id of one to delete. Release it with free. `scratch` is reset. */
 BulkItem *bulk_item_new(Arena *scratch, const PartitionKey *key, Json item, uint64_t line);
 /* What it adds to a request, at most. */
 size_t bulk_item_size(const BulkItem *item);

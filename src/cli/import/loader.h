@@ -30,6 +30,10 @@ MUST_USE Loader *loader_open(const LoaderOptions *options, Error *error);
  * error's message names the item's `line`. */
 MUST_USE bool loader_add(Loader *loader, const PartitionKey *key, Json item, uint64_t line,
                          Error *error);
+/* The same for deleting an item, which need not exist. It counts as replaced. */
+static inline bool loader_delete(Loader *loader, const PartitionKey *key, Slice id, Error *error) {
+    return loader_add(loader, key, json_string(id), 0, error);
+}
 /* Waits until every item is stored. */
 MUST_USE bool loader_finish(Loader *loader, Error *error);
 

@@ -49,7 +49,8 @@ static bool catch_up(Reading *reading, ChangeCursor *cursor, Error *error) {
         arena_reset(arena);
         const char *etag = arena_printf(arena, "\"%lld\"", (long long)cursor->lsn).data;
         if (!fetch_page(reading->changes, &cursor->range, etag, arena, &reply, error))
-            return false;
+            return error_wrap(error,
+                              "Cannot follow the source's changes; run this again to resume");
         JSON_EACH (change, json_field(reply.body, "Documents"))
             if (!reading->visit(reading->context,
                                 version(arena, json_field(change.value, "previous")),

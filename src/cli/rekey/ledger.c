@@ -46,17 +46,13 @@ void ledger_want(Mirror *mirror, Entry *entry, uint64_t digest) {
     entry->wanted = digest;
 }
 
-ClientRequest item_request(Arena *arena, const char *method, Slice container, Slice key, Slice id) {
-    ClientRequest request = {method, client_path(arena, container, "docs", id)};
-    http_add_header(arena, &request.headers, "x-ms-documentdb-partitionkey",
-                    json_to_ascii(arena, key_to_array(arena, key)));
-    return request;
-}
-
 bool ledger_still_belongs(Mirror *mirror, Slice owner, Slice slot, bool *belongs, Error *error) {
     Arena *arena = &mirror->scratch;
     Slice rest = slot;
-    ClientRequest request = item_request(arena, "GET", mirror->source, owner, slot_take_id(&rest));
+    ClientRequest request = {.path =
+                                 client_path(arena, mirror->source, "docs", slot_take_id(&rest))};
+    http_add_header(arena, &request.headers, "x-ms-documentdb-partitionkey",
+                    json_to_ascii(arena, key_to_array(arena, owner)));
     ClientReply reply;
     Placed now;
     *belongs = false;

@@ -35,8 +35,6 @@ typedef enum { CLAIM_GRANTED, CLAIM_STALE, CLAIM_COLLIDES } Claim;
 MUST_USE bool ledger_claim(Mirror *mirror, const Placed *placed, Claim *claim, Error *error);
 const char *ledger_describe_collision(Mirror *mirror, const Placed *placed);
 
-/* A request for the item with that id and key, which is a PartitionKey.encoded. */
-ClientRequest item_request(Arena *arena, const char *method, Slice container, Slice key, Slice id);
 /* A ledger's key is the id, a slash, which no id has, and the new key. */
 static inline Slice slot_take_id(Slice *slot) {
     return slice_cut(slot, '/');

@@ -25,9 +25,10 @@ static void watch_loader(void *context, const LoaderTotals *totals) {
 static bool delete_copy(Mirror *mirror, Slice slot, Error *error) {
     Arena arena = {0};
     Slice id = slot_take_id(&slot);
-    ClientRequest request = item_request(&arena, "DELETE", mirror->target, slot, id);
-    bool ok = client_send(mirror->client, &request, &arena, &(ClientReply){0}, error) ||
-              (error->status == STATUS_NOT_FOUND && error->substatus == SUBSTATUS_NONE);
+    PartitionKey key;
+    bool ok = key_of_array(&arena, &mirror->new_key.definition, key_to_array(&arena, slot), &key,
+                           error) &&
+              loader_delete(mirror->loader, &key, id, error);
     mirror->deleted++;
     arena_free(&arena);
     return ok;
@@ -51,6 +52,8 @@ static bool flush(Mirror *mirror, Error *error) {
         if (!entry->wanted && entry->stored && !delete_copy(mirror, change->key, error))
             return false;
     }
+    if (!loader_finish(mirror->loader, error))
+        return false;
     LIST_EACH (change, &mirror->pending.entries) {
         Entry *entry = ledger_entry(mirror, change->key);
         if (entry->wanted && entry->wanted != entry->stored &&

@@ -8,13 +8,7 @@
 
 #define MARK SLICE("orreryRekey")
 
-enum {
-    LEASE_MS = 5000,
-    HOLD_RETRY_MS = 100,
-    SWAP_ATTEMPTS = 3,
-    SHORT_ROUND_MS = 200,
-    ROUNDS_MAX = 20
-};
+enum { LEASE_MS = 5000, HOLD_RETRY_MS = 100, SWAP_ATTEMPTS = 3 };
 
 static const struct {
     const char *feed, *list;
@@ -195,16 +189,17 @@ static bool hold(const Successor *successor, Json *token, Error *error) {
     return true;
 }
 
-/* What is left after a short round is little, so the hold will be short too. */
+/* Each round carries over what was written during the last. Once they stop getting shorter, the
+ * hold will be as short as it can be. */
 static bool draw_level(Mirror *mirror, Error *error) {
-    for (int round = 0; round < ROUNDS_MAX; round++) {
-        int64_t started_us = clock_steady_us(&system_clock);
+    for (uint64_t last = UINT64_MAX;;) {
+        uint64_t before = mirror->changes_seen;
         if (!mirror_follow(mirror, error))
             return false;
-        if (clock_steady_us(&system_clock) - started_us < SHORT_ROUND_MS * US_PER_MS)
-            break;
+        if (mirror->changes_seen - before >= last)
+            return true;
+        last = mirror->changes_seen - before;
     }
-    return true;
 }
 
 static bool try_swap(Successor *successor, int64_t *held_us, Error *error) {

@@ -1,0 +1,292 @@
+"""`orrery advise`: the classic cases, and its predictions against what the server measures."""
+
+import json
+import random
+from collections import Counter
+from datetime import date, timedelta
+
+import pytest
+from harness import dataset, run, unique, wait_until
+
+GB = 1 << 30
+
+
+def lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def query(text, per_second, *names):
+    parameters = [{"name": name} for name in names]
+    return {"query": text, "parameters": parameters, "perSecond": per_second}
+
+
+def by_key(advice):
+    return {candidate["key"]: candidate for candidate in advice["candidates"]}
+
+
+@pytest.fixture
+def advise(tmp_path):
+    def command(items, *arguments, workload=None, keys=()):
+        if workload:
+            arguments += ("--workload", lines(tmp_path / "workload.jsonl", workload))
+        for key in keys:
+            arguments += ("--partition-key", key)
+        file = items if hasattr(items, "exists") else lines(tmp_path / "items.jsonl", items)
+        return json.loads(run("advise", file, "--json", *arguments).stdout)
+
+    return command
+
+
+def orders(count=5000):
+    """One customer places three orders in ten."""
+    rng = random.Random(1)
+    return [
+        {
+            "id": f"o{n}",
+            "customerId": "megacorp" if rng.random() < 0.3 else f"c{rng.randrange(400)}",
+            "note": "x" * 200,
+        }
+        for n in range(count)
+    ]
+
+
+def test_addresses_read_by_postcode_want_its_prefix_and_suffix(advise):
+    rng = random.Random(2)
+    addresses = []
+    for n in range(10000):
+        area = rng.randrange(40)
+        prefix, suffix = f"A{area}D{rng.randrange(10)}", f"{rng.randrange(30)}XY"
+        place = {"area": f"A{area}", "county": f"shire{area // 2}"}
+        addresses.append({"id": str(n), **place, "prefix": prefix, "suffix": suffix})
+    read = query("SELECT * FROM c WHERE c.prefix = @p AND c.suffix = @s", 2000, "@p", "@s")
+    advice = advise(addresses, "--items", "1e9", workload=[read])
+    keys, best = by_key(advice), advice["candidates"][0]
+
+    assert best["key"] in ("/prefix+/suffix", "/suffix,/prefix")
+    assert (best["verdict"], best["singlePartitionShare"]) == ("good", 1)
+    assert keys["/prefix+/suffix"]["verdict"] == "good"
+    for key, values in (("/area", 40), ("/county", 20)):
+        assert keys[key]["logicalPartitions"] == values
+        assert any(text.startswith("Caps scale-out") for text in keys[key]["findings"])
+    assert "Fans out: 100%" in keys["/id"]["reason"]
+    assert keys["/id"]["provisionRuPerSecond"] > 1.5 * best["provisionRuPerSecond"]
+
+
+def holidays():
+    rng = random.Random(3)
+    kinds = ["ski", "beach", "city", "cruise", "safari", "lake", "golf", "spa"]
+    for n in range(8000):
+        day = date(2025, 1, 1) + timedelta(rng.randrange(365))
+        in_season = day.month in (7, 8) and rng.random() < 0.8
+        yield {"id": str(n), "type": "beach" if in_season else rng.choice(kinds), "on": str(day)}
+
+
+def test_holidays_keyed_by_type_run_hot_in_season(advise):
+    keys = by_key(advise(holidays(), workload=[{"write": True, "perSecond": 3000}]))
+    seasonal = keys["/type"]
+    assert seasonal["hot"] and not seasonal["overflows"]
+    assert '"beach"' in seasonal["reason"] and "in its season" in seasonal["reason"]
+    assert min(seasonal["writeShares"]) < 0.3 < 0.75 < seasonal["peakWriteShare"]
+    assert keys["day(/on)"]["hot"] and keys["day(/on)"]["peakWriteShare"] == 1
+    assert not keys["/id"]["hot"] and not keys["/type+hash(/id,16)"]["hot"]
+
+
+def test_a_huge_customer_overflows_and_a_hierarchical_key_cures_it(advise):
+    read = query("SELECT TOP 10 * FROM c WHERE c.customerId = @c", 100, "@c")
+    items = orders()
+    advice = advise(items, "--items", "1e9", workload=[read, {"write": True, "perSecond": 50}])
+    plain, best = by_key(advice)["/customerId"], advice["candidates"][0]
+
+    assert plain["overflows"] and plain["reason"].startswith('Overflows: "megacorp"')
+    its_bytes = sum(
+        len(json.dumps(item, separators=",:")) for item in items if item["customerId"] == "megacorp"
+    )
+    assert plain["largestPartitionBytes"] == pytest.approx(its_bytes * 1e9 / len(items))
+    per_second = 50 * its_bytes / len(items)
+    assert plain["secondsToLimit"] == pytest.approx((20 * GB - its_bytes) / per_second)
+    assert plain["largestKeys"][1]["items"] < 50, "an ordinary customer keeps its size"
+    assert (best["key"], best["verdict"], best["overflows"]) == ("/customerId,/id", "good", False)
+    assert best["definition"]["kind"] == "MultiHash"
+
+
+@pytest.mark.parametrize(
+    ("condition", "routed"),
+    [
+        ("c.customerId = @c", 1),
+        ("c.customerId = LOWER(@c) AND c.note != 'a@b'", 1),
+        ("ARRAY_CONTAINS(@all, c.customerId)", 1),
+        ("c.customerId = 'megacorp'", 1),
+        ("c.customerId = @c OR c.id = @id", 0),
+        ("STARTSWITH(c.customerId, @c)", 0),
+    ],
+)
+def test_a_query_is_routed_as_the_server_would_route_it(advise, condition, routed):
+    workload = [{"query": f"SELECT * FROM c WHERE {condition}", "perSecond": 1}]
+    (key,) = advise(orders(500), workload=workload, keys=["/customerId"])["candidates"]
+    assert key["singlePartitionShare"] == routed
+    assert key["requestCharges"][0] > 3.5, "its parameters find items"
+
+
+def test_growth_can_be_declared(advise):
+    guessed = advise(orders(), "--items", 50000, keys=["/customerId"])
+    told = advise(orders(), "--items", 50000, "--fixed", "/customerId", keys=["/customerId"])
+    assert [a["candidates"][0]["logicalPartitions"] for a in (guessed, told)] == [4010, 401]
+    assert any("no new values of /customerId" in text for text in told["assumptions"])
+
+
+def test_missing_keys_collisions_and_transactions(advise):
+    items = [
+        {"id": str(n % 4), "order": n // 4, "shop": {"town": f"t{n // 40}"} if n >= 40 else {}}
+        for n in range(400)
+    ]
+    together = {"transaction": True, "by": ["/order"], "perSecond": 5}
+    keys = by_key(advise(items, workload=[together]))
+    assert keys["/shop/town"]["itemsWithoutKey"] == 40
+    assert keys["/shop/town"]["collisions"] == 360
+    assert keys["/shop/town"]["crossPartitionTransactionShare"] == 0
+    assert keys["/order,/id"]["reason"].startswith("Breaks transactions: 100%")
+    assert keys["/order"]["collisions"] == 0 and keys["/order"]["verdict"] != "fails"
+
+
+def test_counts_beyond_the_sample_are_close_and_marked(advise):
+    items = ({"id": str(n), "kind": n % 7} for n in range(80000))
+    advice = advise(items, keys=["/id", "/kind"])
+    assert advice["estimated"] and advice["itemsRead"] == 80000
+    assert by_key(advice)["/id"]["logicalPartitions"] == pytest.approx(80000, rel=0.02)
+    assert by_key(advice)["/kind"]["largestKeys"][0]["items"] in (11428, 11429)
+
+
+def test_cost_follows_the_price(advise):
+    writes = [{"write": True, "perSecond": 100}]
+    (key,) = advise(orders(100), "--price", 0.5, workload=writes, keys=["/id"])["candidates"]
+    assert key["provisionRuPerSecond"] == -(-key["ruPerSecond"] // 100) * 100
+    assert key["monthlyCost"] == key["provisionRuPerSecond"] / 100 * 0.5 * 730
+
+
+MEASURED = [
+    ("flights-20k.json", "origin", key)
+    for key in ("/origin", "/origin+/destination", "/origin,/destination")
+] + [("zipcodes.csv", "county", key) for key in ("/state", "/county", "/id")]
+
+
+def query_charge(rest, container, text, value):
+    charge, headers = 0, {}
+    while True:
+        page = rest.query(container, text, {"@v": value}, headers).expect(200)
+        charge += page.charge
+        if "x-ms-continuation" not in page.headers:
+            return charge
+        headers = {"x-ms-continuation": page.headers["x-ms-continuation"]}
+
+
+@pytest.mark.parametrize(("file", "asked", "key"), MEASURED)
+def test_predictions_are_within_a_tenth_of_the_server(server, rest, advise, file, asked, key):
+    db, text = unique("db"), f"SELECT * FROM c WHERE c.{asked} = @v"
+    container, layout = f"/dbs/{db}/colls/c", ("--throughput", 24000)
+    workload = [query(text, 1, "@v"), {"read": True, "perSecond": 1}, {"write": True, "perSecond": 1}]
+    (predicted,) = advise(dataset(file), *layout, workload=workload, keys=[key])["candidates"]
+    server.cli("import", dataset(file), "--db", db, "--container", "c", "--partition-key", key, *layout)
+
+    report = rest.get(f"/_admin{container}/partitions?series=false").expect(200).json
+    ranges = report["partitions"]
+    assert predicted["logicalPartitions"] == sum(part["logicalPartitions"] for part in ranges)
+    largest = max(part["largestKeys"][0]["bytes"] for part in ranges)
+    assert predicted["largestPartitionBytes"] == pytest.approx(largest, rel=0.1)
+    sizes = [part["bytes"] for part in predicted["partitions"]]
+    assert sizes == pytest.approx([part["bytes"] for part in ranges], rel=0.1)
+
+    # Requests are about items at even steps, from those with rare values to those with common ones.
+    values = rest.rows(container, f"SELECT VALUE c.{asked} FROM c")
+    counts = Counter(values)
+    values.sort(key=lambda value: (counts[value], value))
+    replayed = [values[(2 * n + 1) * len(values) // 80] for n in range(40)]
+    queries = sum(query_charge(rest, container, text, value) for value in replayed) / len(replayed)
+    item = rest.get(f"{container}/docs").json["Documents"][0] | {"id": "new"}
+    pk = [item[path[1:]] for path in predicted["definition"]["paths"]]
+    write = rest.post(f"{container}/docs", item, pk=pk).expect(201).charge
+    read = rest.get(f"{container}/docs/new", pk=pk).expect(200).charge
+    measured = [queries, read, write]
+    assert predicted["requestCharges"] == pytest.approx(measured, rel=0.1)
+    assert predicted["ruPerSecond"] == pytest.approx(sum(measured), rel=0.1)
+    rest.delete(f"/dbs/{db}").expect(204)
+
+
+def load(server, tmp_path, items, key):
+    where = ("--db", unique("db"), "--container", "c")
+    server.cli("import", lines(tmp_path / "load.jsonl", items), *where, "--partition-key", key)
+    return where, f"/dbs/{where[1]}/colls/c"
+
+
+def test_a_recording_is_a_workload(start_server, tmp_path):
+    recording = tmp_path / "recording.jsonl"
+    server = start_server("--no-throttle", "--record", recording)
+    items = orders(300)
+    where, _ = load(server, tmp_path, items, "/customerId")
+    with server.client() as sdk:
+        container = sdk.get_database_client(where[1]).get_container_client("c")
+        container.read_item("o1", items[1]["customerId"])
+        wanted = [{"name": "@c", "value": "a-private-value"}]
+        text = "SELECT * FROM c WHERE c.customerId = @c"
+        list(container.query_items(text, wanted, enable_cross_partition_query=True))
+    wait_until(lambda: "SELECT" in recording.read_text())
+    assert "private" not in recording.read_text() and server.key not in recording.read_text()
+
+    keys = by_key(json.loads(server.cli("advise", *where, "--workload", recording, "--json").stdout))
+    assert keys["/customerId"]["present"] and keys["/customerId"]["singlePartitionShare"] == 1
+    assert 0 < keys["/id"]["singlePartitionShare"] < 1
+
+
+def test_check_fails_when_the_present_key_would_overflow(server, tmp_path):
+    where, _ = load(server, tmp_path, orders(500), "/customerId")
+    assert "/customerId (present)" in server.cli("advise", *where, "--check").stdout
+    done = server.cli("advise", *where, "--check", "--items", "1e9", check=False)
+    assert done.returncode == 3 and "/customerId would overflow" in done.stderr
+
+
+def test_the_route_answers_as_the_command_does(server, rest, tmp_path):
+    where, container = load(server, tmp_path, orders(500), "/customerId")
+    path = f"/_admin{container}/advice"
+    assert rest.get(path).expect(200).json == json.loads(server.cli("advise", *where, "--json").stdout)
+    asked = rest.post(path, {"items": 1e9, "keys": ["/customerId"]}).expect(200).json
+    assert asked["presentKey"] == "/customerId" and asked["candidates"][0]["overflows"]
+    for body in ({"item": 5}, {"items": 0}, {"keys": ["/a,,"]}, {"workload": [{"read": True}]}):
+        rest.post(path, body).expect(400)
+    rest.get(path, sign=False).expect(401)
+    assert rest.get(f"/_admin{rest.create_container()}/advice").json["candidates"] == []
+
+
+def test_the_route_samples_a_large_container(server, rest, tmp_path):
+    items = ({"id": str(n), "third": n // 10000} for n in range(30000))
+    _, container = load(server, tmp_path, items, "/id")
+    advice = rest.get(f"/_admin{container}/advice").expect(200).json
+    assert advice["estimated"] and advice["itemsRead"] < advice["items"] == 30000
+    assert by_key(advice)["/id"]["logicalPartitions"] == 30000
+    thirds = [key["items"] for key in by_key(advice)["/third"]["largestKeys"]]
+    assert thirds == pytest.approx([10000] * 3, rel=0.1)
+
+
+def test_reports_keep_users_text_as_text(tmp_path):
+    name = "<script>\x1b[31m"
+    file = lines(tmp_path / "items.jsonl", [{name: "<img src=x>"}] * 50)
+    done = run("advise", file, "--html", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "\x1b" not in done.stdout
+    assert "<script" not in page and "<img" not in page and "&#60;img" in page
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ({"read": True}, "perSecond"),
+        ({"read": True, "write": True, "perSecond": 1}, "needs one of"),
+        ({"read": True, "perSecond": 1, "rate": 2}, 'no property "rate"'),
+        ({"write": True, "operation": "merge", "perSecond": 1}, "must be create"),
+        ({"transaction": True, "perSecond": 1}, 'needs "by"'),
+        ({"query": "SELEKT", "perSecond": 1}, "SELEKT"),
+    ],
+)
+def test_a_bad_workload_is_refused_by_its_line(tmp_path, line, message):
+    workload = lines(tmp_path / "workload.jsonl", [{"read": True, "perSecond": 1}, line])
+    done = run("advise", lines(tmp_path / "i.jsonl", orders(5)), "--workload", workload, check=False)
+    assert done.returncode == 1 and message in done.stderr and "line 2" in done.stderr
