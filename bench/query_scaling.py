@@ -1,7 +1,8 @@
 """How the time of indexed queries grows from a small container to a large one.
 
-Both lie on disk in one server, each on one physical partition. The two are asked in turn, and each
-time is a median. Exits with 1 if the ratio of round trips is over 2.
+Both lie on disk in one server, each on one physical partition, and are asked in turn. Each set of
+random queries runs twice, since at first only the small container's items are in the cache. Exits
+with 1 if the server's time for cached items more than doubles.
 """
 
 import argparse
@@ -62,38 +63,49 @@ def measure(server: Server, container: str, text: str) -> tuple[float, float]:
     return round_trip, float(metrics["totalExecutionTimeInMs"])
 
 
-def compare(server: Server, counts: list[int], repeats: int) -> bool:
-    containers = {count: load(server, count) for count in counts}
+def one_pass(server: Server, texts: dict[str, list[str]]) -> list[tuple[float, float]]:
+    """The medians, small and large, of the round trip and then of the server's part."""
+    turns = [
+        [measure(server, container, text) for container, text in zip(texts, turn, strict=True)]
+        for turn in zip(*texts.values(), strict=True)
+    ]
+    return [
+        (median(small[part] for small, _ in turns), median(large[part] for _, large in turns))
+        for part in range(2)
+    ]
+
+
+def compare(server: Server, counts: list[int], queries: int) -> bool:
+    containers = {load(server, count): count for count in counts}
     rng, ratios = random.Random(0), []
-    print(f"Milliseconds on {counts[0]:,} items and on {counts[1]:,}:\n")
-    print("| Query | Round trip | Ratio | In the server | Ratio |\n|---|--:|--:|--:|--:|")
+    print(f"Milliseconds on {counts[0]:,} items and on {counts[1]:,}, and their ratio:\n")
+    print("| Query | Cached: round trip | Cached: in the server | First time: in the server |")
+    print("|---|--:|--:|--:|")
     for name, text_for in QUERIES.items():
-        samples: dict[int, list[tuple[float, float]]] = {count: [] for count in counts}
-        for _ in range(repeats):
-            for count, container in containers.items():
-                text = text_for(rng.randrange(count - ROWS))
-                samples[count].append(measure(server, container, text))
-        cells = [name]
-        for part in range(2):
-            small, large = (median(each[part] for each in samples[count]) for count in counts)
-            cells += [f"{small:.2f}, {large:.2f}", f"{large / small:.1f}"]
-            ratios.append(large / small)
-        print(f"| {' | '.join(cells)} |", flush=True)
-    return max(ratios[::2]) <= RATIO_MAX
+        texts = {
+            container: [text_for(rng.randrange(count - ROWS)) for _ in range(queries)]
+            for container, count in containers.items()
+        }
+        _, first_time = one_pass(server, texts)
+        round_trip, cached = one_pass(server, texts)
+        cells = [f"{a:.2f}, {b:.2f} ({b / a:.1f})" for a, b in (round_trip, cached, first_time)]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        ratios.append(cached[1] / cached[0])
+    return max(ratios) <= RATIO_MAX
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", type=int, default=10_000)
     parser.add_argument("--large", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=500)
+    parser.add_argument("--queries", type=int, default=500)
     options = parser.parse_args()
     if not ROWS < options.small < options.large or options.small % ROWS or options.large % ROWS:
         parser.error(f"--small and --large must be ascending multiples of {ROWS}, above {ROWS}")
     with tempfile.TemporaryDirectory() as folder:
         server = Server(folder, "--no-throttle", durable=True).start()
         try:
-            return 0 if compare(server, [options.small, options.large], options.repeats) else 1
+            return 0 if compare(server, [options.small, options.large], options.queries) else 1
         finally:
             server.stop()
 

@@ -131,7 +131,7 @@ def test_the_command_shows_its_ranges_and_indexes(server, container, flights):
 def test_the_command_reports_a_fault(server, container):
     done = server.cli("query", "SELECT c.delay FROM c WHERE x > 1", *WHERE, check=False)
     assert done.returncode == 1 and not done.stdout
-    assert "Identifier 'x' could not be resolved" in done.stderr
+    assert "SC2001 at character 29: Identifier 'x' could not be resolved.\n" in done.stderr
 
 
 @pytest.mark.parametrize(
