@@ -87,7 +87,7 @@ need_node_tools() {
 
 need_test_tools() {
   need_build_tools
-  need_packages libcmocka-dev mold iproute2 openssl
+  need_packages libcmocka-dev mold iproute2 openssl file
   need_program chromium chromium
   need_program javac default-jdk-headless
   need_program mvn maven
