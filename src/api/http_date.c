@@ -25,7 +25,9 @@ bool http_date_parse(Slice text, int64_t *unix_s) {
         memcpy(copy, text.data, text.size);
         struct tm fields = {0};
         const char *zone = strptime(copy, DATE_FORMAT, &fields);
-        if (!zone || !slice_is_nocase(slice_of(zone), "GMT"))
+        /* The Go SDK writes UTC. */
+        if (!zone ||
+            !(slice_is_nocase(slice_of(zone), "GMT") || slice_is_nocase(slice_of(zone), "UTC")))
             return false;
         memcpy(last_text, copy, sizeof copy);
         last_s = timegm(&fields);

@@ -62,9 +62,13 @@ bool throughput_check(Throughput wanted, const ThroughputUse *use, Error *error)
     const char *reason = wanted.ru < least ? highest_floor(rules, use).reason
                          : use->fixed      ? ", since a container without a key never splits"
                                            : "";
-    return error_bad_request(
-        error, "%s cannot be %.15g RU/s. It must be from %.0f to %.0f in steps of %.0f%s.",
-        rules->name, wanted.ru, least, most, rules->step, reason);
+    error_fill(error, STATUS_BAD_REQUEST, SUBSTATUS_NONE,
+               "%s cannot be %.15g RU/s. It must be from %.0f to %.0f in steps of %.0f%s.",
+               rules->name, wanted.ru, least, most, rules->step, reason);
+    return wanted.ru < least &&
+           error_wrap(error,
+                      "Requested throughput %.15g is less than required minimum throughput %.0f",
+                      wanted.ru, least);
 }
 
 Throughput throughput_migrated(Throughput current, const ThroughputUse *use) {

@@ -63,9 +63,10 @@ bool key_definition_parse(Arena *arena, Json given, KeyDefinition *definition, E
     if (!parse_hashing(given, definition, error))
         return false;
     if (json_count(paths) > (definition->hierarchical ? KEY_PATHS_MAX : 1))
-        return error_bad_request(
-            error, "A partition key has one path, or up to %d if its kind is MultiHash, not %zu.",
-            KEY_PATHS_MAX, json_count(paths));
+        return error_bad_request(error,
+                                 "Too many partition key paths. A key has one path, or up to %d if "
+                                 "its kind is MultiHash, not %zu.",
+                                 KEY_PATHS_MAX, json_count(paths));
     JSON_EACH (path, paths) {
         if (!parse_path(arena, path.value, definition, error))
             return false;

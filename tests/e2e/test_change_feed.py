@@ -148,7 +148,8 @@ def test_a_feed_starts_at_a_time_and_tells_of_expiry(rest):
     upsert(rest, path, "late")
     since = {"if-modified-since": formatdate(moment, usegmt=True)}
     assert "early" not in [row["id"] for row in changes(rest, path, LATEST | since)]
-    assert changes(rest, path, LATEST | since)[-1]["id"] == "late"
+    as_go_writes_it = {name: date.replace("GMT", "UTC") for name, date in since.items()}
+    assert changes(rest, path, LATEST | as_go_writes_it)[-1]["id"] == "late"
 
     [expiry] = wait_until(lambda: [row for row in changes(rest, path, start) if not row["current"]])
     facts = {"operationType": "delete", "timeToLiveExpired": True, "partitionKey": {"pk": "a"}}

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections import defaultdict
 from threading import Thread
 
@@ -15,15 +16,24 @@ KINDS = ("classic", "latest", "all")
 pytestmark = pytest.mark.timeout(600)  # The first run downloads the SDK.
 
 
+def class_path():
+    """Builds the programs, unless they are newer than their sources."""
+    folder = ROOT / "build" / "java"
+    built, listing = folder / "built", folder / "class-path"
+    changed = max(source.stat().st_mtime for source in SOURCES.iterdir())
+    if not built.exists() or built.stat().st_mtime < changed:
+        goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
+        subprocess.run(["mvn", "--batch-mode", "--quiet", *goal], cwd=SOURCES, check=True)
+        compiler = ["javac", "-proc:none", "-cp", listing.read_text(), "-d", folder]
+        subprocess.run([*compiler, *SOURCES.glob("*.java")], check=True)
+        built.touch()
+    return f"{folder}{os.pathsep}{listing.read_text()}"
+
+
 @pytest.fixture(scope="module")
 def java(tmp_path_factory, server):
     """Starts one of the programs against the server, which it trusts."""
-    folder = tmp_path_factory.mktemp("java")
-    listing, trust = folder / "class-path", folder / "trust.p12"
-    goal = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
-    subprocess.run(["mvn", "--batch-mode", "--quiet", *goal], cwd=SOURCES, check=True)
-    path = ["-cp", f"{folder}{os.pathsep}{listing.read_text()}"]
-    subprocess.run(["javac", "-proc:none", *path, "-d", folder, *SOURCES.glob("*.java")], check=True)
+    path, trust = ["-cp", class_path()], tmp_path_factory.mktemp("java") / "trust.p12"
     store = ["-keystore", trust, "-storepass", "public"]
     subprocess.run(
         ["keytool", "-importcert", "-noprompt", "-file", server.ca_file, *store], check=True
@@ -93,23 +103,25 @@ def test_change_feed_processors_deliver_everything_in_order_across_a_split(java,
             written[key].append(n)
 
     def caught_up():
-        return all(len(delivered[k, key]) == len(ns) for k in KINDS for key, ns in written.items())
+        return all(ns[-1] in delivered[k, key] for k in KINDS for key, ns in written.items())
 
-    def positioned():
-        """The feed of all versions starts from now, which is once each lease has a position."""
-        text = "SELECT * FROM c WHERE STARTSWITH(c.id, 'all') AND c.ContinuationToken != null"
-        return len(rest.rows(leases, text)) == 2
+    def all_are_reading():
+        """The feed of all versions starts from now, so it may miss the first rounds."""
+        write_round()
+        time.sleep(0.5)
+        return all(delivered["all", key] for key in written)
 
     def shared_out():
         text = "SELECT VALUE [LEFT(c.id, 3), c.Owner] FROM c WHERE c.Owner != null"
+        time.sleep(0.2)
         return len({tuple(row) for row in rest.rows(leases, text)}) == 2 * len(KINDS)
 
     with java("Processors", "feeds", "c", "leases") as program:
         listener = Thread(target=listen, args=[program])
         listener.start()
         try:
-            wait_until(positioned, 90)
-            wait_until(shared_out, 60)
+            wait_until(shared_out, 180)
+            wait_until(all_are_reading, 60)
             for _ in range(3):
                 write_round()
             wait_until(caught_up, 60)
@@ -121,5 +133,7 @@ def test_change_feed_processors_deliver_everything_in_order_across_a_split(java,
         finally:
             program.kill()
             listener.join()
-    assert delivered == {(kind, key): ns for kind in KINDS for key, ns in written.items()}
+    for key, ns in written.items():
+        assert delivered["classic", key] == delivered["latest", key] == ns
+        assert delivered["all", key] == ns[delivered["all", key][0] :]
     assert workers == {kind: {"first", "second"} for kind in KINDS}

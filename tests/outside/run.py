@@ -1,4 +1,4 @@
-"""Runs Microsoft's own SDK tests, unmodified, against Orrery. See docs/compatibility.md."""
+"""Runs Microsoft's own SDK tests, unmodified, against Orrery. See docs/testing.md."""
 
 import argparse
 import csv

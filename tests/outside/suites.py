@@ -108,6 +108,7 @@ class GoSuite:
         self.environment = {
             **LIKE_THE_EMULATOR,
             "EMULATOR": "true",
+            "ORRERY_REGION": "South Central US",
             "ORRERY_CONSISTENCY": "Strong",
             "PORTS": "8081 8903",  # The second stands for the emulator's compute gateway.
         }

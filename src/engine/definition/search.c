@@ -95,12 +95,13 @@ bool vector_policy_check(Arena *arena, Json given, Json current, Json *checked, 
 
 static bool check_language(Json given, Json *language, Error *error) {
     return setting_choice(given, "Orrery analyses only English, so a full-text language",
-                          CHOICES("en-US"), language, error);
+                          CHOICES("en-US"), language, error) ||
+           error_wrap(error, "The full-text policy contains an unsupported language");
 }
 
 static bool check_text_path(Arena *arena, Json given, Json *checked, Error *error) {
-    Json language;
-    if (!check_language(json_field(given, "language"), &language, error))
+    Json language = json_undefined(), named = json_field(given, "language");
+    if (json_is_given(named) && !check_language(named, &language, error))
         return false;
     *checked = JSON_OBJECT_OF(arena, {"path", json_field(given, "path")}, {"language", language});
     return true;
