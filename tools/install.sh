@@ -89,6 +89,7 @@ need_test_tools() {
   need_build_tools
   need_packages libcmocka-dev mold iproute2 openssl file
   need_program chromium chromium
+  need_packages azure-cli
   need_program javac default-jdk-headless
   need_program mvn maven
   need_program go golang-go

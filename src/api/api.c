@@ -45,9 +45,8 @@ void api_close(Api *api) {
 }
 
 /* The one place that decides which account a request is for. */
-static Slice request_account(const HttpRequest *request) {
-    (void)request;
-    return SLICE(DEFAULT_ACCOUNT);
+static Slice request_account(const UrlPath *path) {
+    return path->account.data ? path->account : SLICE(DEFAULT_ACCOUNT);
 }
 
 static void reply_error(Exchange *exchange, const Error *error) {
@@ -108,7 +107,9 @@ static bool serve(Api *api, Exchange *exchange, Error *error) {
                                  SLICE_ARGS(request->method), SLICE_ARGS(request->path));
     if (!url_path_decode(exchange->arena, &exchange->path))
         return error_bad_request(error, "The path is not percent-encoded UTF-8.");
-    exchange->account = request_account(request);
+    exchange->account = request_account(&exchange->path);
+    if (!slice_is(exchange->account, DEFAULT_ACCOUNT))
+        exchange->recorder = NULL; /* A workload names containers, but not accounts. */
     exchange->link = link_account(exchange->account);
     pattern_bind(&entry->pattern, &exchange->path, &exchange->link, &exchange->name);
     return access_check(api->keyrings, entry->route->access, exchange, error) &&

@@ -18,7 +18,7 @@ const Container *exchange_container(Exchange *exchange, Error *error) {
     return exchange->container;
 }
 
-Slice exchange_endpoint(const Exchange *exchange) {
+static Slice server_url(const Exchange *exchange) {
     const HttpRequest *request = exchange->request;
     Slice public_url = slice_of(exchange->options->public_url);
     if (public_url.size)
@@ -29,6 +29,14 @@ Slice exchange_endpoint(const Exchange *exchange) {
         host = arena_printf(exchange->arena, "localhost:%u", request->local_port);
     return arena_printf(exchange->arena, "%s://%.*s/", request->secure ? "https" : "http",
                         SLICE_ARGS(host));
+}
+
+Slice exchange_endpoint(const Exchange *exchange, Slice account) {
+    Slice url = server_url(exchange);
+    return slice_is(account, DEFAULT_ACCOUNT)
+               ? url
+               : arena_printf(exchange->arena, "%s" ACCOUNTS_SEGMENT "/%.*s/", url.data,
+                              SLICE_ARGS(account));
 }
 
 bool request_flag(const HttpRequest *request, const char *name) {
@@ -57,8 +65,8 @@ bool exchange_json_header(const Exchange *exchange, const char *name, Json *valu
            error_wrap(error, "In the header %s", name);
 }
 
-Slice exchange_parameter(const Exchange *exchange, const char *name) {
-    for (Slice rest = exchange->request->query; rest.size;) {
+static Slice find_field(const Exchange *exchange, Slice fields, const char *name) {
+    for (Slice rest = fields; rest.size;) {
         Slice value = slice_cut(&rest, '&');
         if (!slice_is(slice_cut(&value, '='), name))
             continue;
@@ -66,6 +74,14 @@ Slice exchange_parameter(const Exchange *exchange, const char *name) {
         return percent_decode(&decoded, value) ? buffer_slice(&decoded) : value;
     }
     return (Slice){0};
+}
+
+Slice exchange_parameter(const Exchange *exchange, const char *name) {
+    return find_field(exchange, exchange->request->query, name);
+}
+
+Slice exchange_form_field(const Exchange *exchange, const char *name) {
+    return find_field(exchange, exchange->request->body, name);
 }
 
 bool exchange_body(const Exchange *exchange, Json *body, Error *error) {
@@ -91,7 +107,7 @@ void reply_escaped(Exchange *exchange, const char *name, Slice text, const char 
 
 void reply_location(Exchange *exchange) {
     Buffer url = buffer_in(exchange->arena);
-    buffer_add(&url, exchange_endpoint(exchange));
+    buffer_add(&url, server_url(exchange));
     buffer_add(&url, slice_skip(exchange->request->path, 1));
     reply_header(exchange, "content-location", buffer_slice(&url));
 }

@@ -37,9 +37,9 @@ typedef struct {
 /* The container that the path names or lies in. NULL on failure. */
 MUST_USE const Container *exchange_container(Exchange *exchange, Error *error);
 
-/* The server's URL as the client reached it, with a final slash. SDKs send all later requests to
- * the one in the account document. */
-Slice exchange_endpoint(const Exchange *exchange);
+/* An account's URL, at the address by which the client reached the server, with a final slash. SDKs
+ * send all later requests to the one in the account document. */
+Slice exchange_endpoint(const Exchange *exchange, Slice account);
 
 /* Absent if the request has no such header. */
 static inline Slice exchange_header(const Exchange *exchange, const char *name) {
@@ -57,6 +57,8 @@ MUST_USE bool exchange_json_header(const Exchange *exchange, const char *name, J
                                    Error *error);
 /* A parameter of the query string, decoded; absent if there is none. */
 Slice exchange_parameter(const Exchange *exchange, const char *name);
+/* The same, of a body that is a form. */
+Slice exchange_form_field(const Exchange *exchange, const char *name);
 /* The body as JSON; undefined if it is empty. */
 MUST_USE bool exchange_body(const Exchange *exchange, Json *body, Error *error);
 

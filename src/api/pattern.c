@@ -1,5 +1,7 @@
 #include "api/pattern.h"
 
+#include <strings.h>
+
 static const struct {
     Slice text;
     ResourceKind kind;
@@ -17,19 +19,29 @@ static bool is_placeholder(Slice segment) {
     return segment.data[0] == '{';
 }
 
-bool pattern_matches(const UrlPath *pattern, const UrlPath *path) {
+static bool is_literal(Slice literal, Slice segment, bool any_case) {
+    return any_case ? literal.size == segment.size &&
+                          !strncasecmp(literal.data, segment.data, literal.size)
+                    : slice_equal(literal, segment);
+}
+
+bool pattern_matches(const UrlPath *pattern, const UrlPath *path, bool any_case) {
     bool open_ended = pattern->count && pattern->segments[pattern->count - 1].data[0] == '*';
     size_t count = pattern->count - open_ended;
     if (open_ended ? path->count < count : path->count != count)
         return false;
     for (size_t i = 0; i < count; i++)
         if (!is_placeholder(pattern->segments[i]) &&
-            !slice_equal(pattern->segments[i], path->segments[i]))
+            !is_literal(pattern->segments[i], path->segments[i], any_case))
             return false;
     return true;
 }
 
 static void bind(Slice placeholder, Slice value, Link *link, Slice *name) {
+    if (slice_is(placeholder, "{account}")) {
+        *link = link_account(value);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(placeholders); i++) {
         if (!slice_equal(placeholder, placeholders[i].text))
             continue;

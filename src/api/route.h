@@ -18,13 +18,16 @@ typedef enum {
     ACCESS_KEY_READ,  /* Any key. */
     ACCESS_KEY_WRITE, /* A read-write key. */
     ACCESS_SCRAPE,    /* Any key; or, for monitors that cannot sign, "Bearer <read-only key>". */
+    /* An Entra token as "Bearer <token>". As in Azure, these routes' paths match in any case. */
+    ACCESS_MANAGE,
 } Access;
 
 typedef struct {
     const char *method;
     /* Segments, such as "/dbs/{database}/colls/{container}/docs/{name}". Each of {database},
      * {container}, {user}, {permission}, {procedure}, {trigger} and {function} extends
-     * Exchange.link; {name} is Exchange.name. A last segment of * matches any rest, or none. */
+     * Exchange.link, and {account} starts it anew; {name} is Exchange.name.
+     * A last segment of * matches any rest, or none. */
     const char *pattern;
     HttpLane lane;
     Access access;

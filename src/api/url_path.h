@@ -2,11 +2,14 @@
 #pragma once
 #include "base/arena.h"
 
+#define ACCOUNTS_SEGMENT "_accounts"
+
 enum { URL_SEGMENTS_MAX = 20 };
 
 typedef struct {
     Slice segments[URL_SEGMENTS_MAX];
     size_t count;
+    Slice account; /* The NAME of a leading /_accounts/NAME, which is not among them; or absent. */
 } UrlPath;
 
 /* Drops empty segments, and leaves the rest encoded. False if there are too many. */

@@ -31,6 +31,28 @@ static void add_hex_byte(Buffer *out, uint8_t byte) {
     buffer_add_byte(out, "0123456789ABCDEF"[byte & 15]);
 }
 
+void base64url_encode(Buffer *out, Slice bytes) {
+    size_t start = out->size;
+    base64_encode(out, bytes);
+    while (out->size > start && out->data[out->size - 1] == '=')
+        out->size--;
+    for (size_t i = start; i < out->size; i++)
+        out->data[i] = (char)(out->data[i] == '+' ? '-' : out->data[i] == '/' ? '_' : out->data[i]);
+}
+
+bool base64url_decode(Buffer *out, Slice text) {
+    Buffer standard = {0};
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = (uint8_t)text.data[i];
+        buffer_add_byte(&standard, byte == '-' ? '+' : byte == '_' ? '/' : byte);
+    }
+    while (standard.size % 4)
+        buffer_add_byte(&standard, '=');
+    bool ok = base64_decode(out, buffer_slice(&standard));
+    buffer_free(&standard);
+    return ok;
+}
+
 void hex_encode(Buffer *out, Slice bytes) {
     for (size_t i = 0; i < bytes.size; i++)
         add_hex_byte(out, (uint8_t)bytes.data[i]);

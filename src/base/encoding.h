@@ -7,6 +7,10 @@
 void base64_encode(Buffer *out, Slice bytes);
 MUST_USE bool base64_decode(Buffer *out, Slice text);
 
+/* The URL alphabet, unpadded, as in a JWT. */
+void base64url_encode(Buffer *out, Slice bytes);
+MUST_USE bool base64url_decode(Buffer *out, Slice text);
+
 /* Writes upper case and reads either. */
 void hex_encode(Buffer *out, Slice bytes);
 MUST_USE bool hex_decode(Buffer *out, Slice text);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "api/nosql/signature.h"
+#include "api/url_path.h"
 #include "base/encoding.h"
 #include "base/memory.h"
 #include "net/client.h"
@@ -15,6 +16,7 @@ enum { RETRY_MS_DEFAULT = 100, QUOTED_BODY_MAX = 200 };
 struct Client {
     HttpClient *http;
     Signer *signer;
+    Buffer account_path; /* What the endpoint has after its port: /_accounts/NAME, or nothing. */
     bool default_endpoint, default_key;
     int64_t throttled_us;
 };
@@ -51,6 +53,16 @@ static bool connect_client(Client *client, Arena *arena, ClientOptions options, 
         !key.size)
         return error_bad_request(error, "The account key is not base64 text.");
     client->signer = signer_open(buffer_slice(&key));
+    const char *account =
+        options.endpoint ? strstr(options.endpoint, "/" ACCOUNTS_SEGMENT "/") : NULL;
+    if (account) {
+        Slice path = slice_of(account);
+        buffer_add(&client->account_path,
+                   slice_head(path, path.size - slice_ends_with(path, SLICE("/"))));
+        options.endpoint =
+            arena_copy(arena, slice_make(options.endpoint, (size_t)(account - options.endpoint)))
+                .data;
+    }
     client->http = http_client_open(
         &(HttpClientOptions){.url = options.endpoint ? options.endpoint : DEFAULT_ENDPOINT,
                              .ca_file = options.ca_file,
@@ -87,6 +99,7 @@ void client_close(Client *client) {
     if (!client)
         return;
     http_client_close(client->http);
+    buffer_free(&client->account_path);
     signer_close(client->signer);
     free(client);
 }
@@ -133,6 +146,8 @@ static bool send_once(Client *client, const ClientRequest *request, Slice body, 
         http_add_header(arena, &http.headers, "content-type", SLICE("application/json"));
     http_add_header(arena, &http.headers, "x-ms-version", SLICE("2020-07-15"));
     signature_add_headers(client->signer, &system_clock, arena, &http);
+    http.path = arena_printf(arena, "%.*s%.*s", SLICE_ARGS(buffer_slice(&client->account_path)),
+                             SLICE_ARGS(http.path));
 
     *reply = (ClientReply){0};
     HttpResponse response;

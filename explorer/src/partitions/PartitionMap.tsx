@@ -51,8 +51,8 @@ const position = ({ left, top, width, height }: Placed<unknown>): Record<string,
 function heat({ use }: Partition): string {
   const load = Math.min(use.normalized, 1) * 200;
   return load < 100
-    ? `color-mix(in oklab, var(--busy) ${load}%, var(--idle))`
-    : `color-mix(in oklab, var(--full) ${load - 100}%, var(--busy))`;
+    ? `color-mix(in oklch, var(--busy) ${load}%, var(--idle))`
+    : `color-mix(in oklch, var(--full) ${load - 100}%, var(--busy))`;
 }
 
 /** The largest logical partitions, to scale among all the others. */

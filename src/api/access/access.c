@@ -1,6 +1,7 @@
 #include "api/access/access.h"
 
 #include "api/access/emulator_token.h"
+#include "api/access/entra.h"
 #include "api/access/master_key.h"
 #include "api/access/permission.h"
 #include "api/access/token.h"
@@ -42,12 +43,19 @@ static bool check_token(Exchange *exchange, Slice signature, const Rule *rule, E
 }
 
 /* As on Azure, an Entra identity may read definitions and work on items, and no more. */
-static bool check_entra(Exchange *exchange, Slice token, const Rule *rule, Error *error) {
-    return emulator_token_verify(exchange, token, error) &&
-           (!rule->writes || rule->token == TOKEN_COVERS ||
-            error_set(error, STATUS_FORBIDDEN, SUBSTATUS_NOT_DATA_PLANE,
-                      "The given request cannot be authorized by AAD token in data plane. It "
-                      "needs an account key."));
+static bool entra_allows(const Rule *rule, Error *error) {
+    return !rule->writes || rule->token == TOKEN_COVERS ||
+           error_set(error, STATUS_FORBIDDEN, SUBSTATUS_NOT_DATA_PLANE,
+                     "The given request cannot be authorized by AAD token in data plane. It "
+                     "needs an account key.");
+}
+
+static bool check_manager(Keyrings *keyrings, Exchange *exchange, Slice header, Error *error) {
+    if (!slice_starts_with(header, SLICE(BEARER)))
+        return error_status(
+            error, STATUS_UNAUTHORIZED,
+            "The management API needs a bearer token. Sign in for one, as with az login.");
+    return entra_verify(keyrings, exchange, slice_skip(header, strlen(BEARER)), error);
 }
 
 /* Only a read-only key may travel as it is. */
@@ -80,26 +88,33 @@ static bool parse_authorization(Arena *arena, Slice header, Slice *type, Slice *
 bool access_check(Keyrings *keyrings, Access access, Exchange *exchange, Error *error) {
     if (access == ACCESS_PUBLIC)
         return true;
+    Slice header = exchange_header(exchange, "authorization");
+    if (access == ACCESS_MANAGE)
+        return check_manager(keyrings, exchange, header, error);
     if (access == ACCESS_NOBODY || access >= COUNT_OF(rules))
         return error_status(error, STATUS_FORBIDDEN, "No rule allows this request.");
-    Slice header = exchange_header(exchange, "authorization");
     if (!header.size)
         return error_status(error, STATUS_UNAUTHORIZED,
                             "The request has no authorization header. Sign it with an account key, "
                             "or send a resource token.");
+    Slice type = {0}, signature = {0};
+    bool parsed = parse_authorization(exchange->arena, header, &type, &signature);
+    if (parsed && slice_is(type, "aad") && entra_is_ours(signature))
+        return entra_verify(keyrings, exchange, signature, error) &&
+               entra_allows(&rules[access], error);
     if (!(exchange->grant.keyring = keyrings_get(keyrings, exchange->account, error)))
         return false;
     if (access == ACCESS_SCRAPE && slice_starts_with(header, SLICE(BEARER)))
         return check_bearer(exchange, slice_skip(header, strlen(BEARER)), error);
 
-    Slice type = {0}, signature = {0};
-    if (parse_authorization(exchange->arena, header, &type, &signature)) {
+    if (parsed) {
         if (slice_is(type, "master"))
             return check_master_key(exchange, signature, &rules[access], error);
         if (slice_is(type, "resource"))
             return check_token(exchange, signature, &rules[access], error);
         if (slice_is(type, "aad"))
-            return check_entra(exchange, signature, &rules[access], error);
+            return emulator_token_verify(exchange, signature, error) &&
+                   entra_allows(&rules[access], error);
     }
     return error_status(
         error, STATUS_UNAUTHORIZED,

@@ -4,16 +4,10 @@
 #include "base/encoding.h"
 #include "json/text.h"
 
-/* A JWT's parts use the URL alphabet, unpadded. Absent if `part` is not such text. */
+/* Absent if `part` is not a part of a JWT. */
 static Slice decode_part(Arena *arena, Slice part) {
-    Buffer standard = buffer_in(arena), bytes = buffer_in(arena);
-    for (size_t i = 0; i < part.size; i++) {
-        uint8_t byte = (uint8_t)part.data[i];
-        buffer_add_byte(&standard, byte == '-' ? '+' : byte == '_' ? '/' : byte);
-    }
-    while (standard.size % 4)
-        buffer_add_byte(&standard, '=');
-    return base64_decode(&bytes, buffer_slice(&standard)) ? buffer_slice(&bytes) : (Slice){0};
+    Buffer bytes = buffer_in(arena);
+    return base64url_decode(&bytes, part) ? buffer_slice(&bytes) : (Slice){0};
 }
 
 bool emulator_token_verify(Exchange *exchange, Slice token, Error *error) {
@@ -28,8 +22,8 @@ bool emulator_token_verify(Exchange *exchange, Slice token, Error *error) {
         !keyring_holds(grant->keyring, buffer_slice(&key), &grant->signed_with) ||
         !json_parse(arena, claims_text, &claims, error))
         return error_status(error, STATUS_UNAUTHORIZED,
-                            "Orrery cannot verify Entra ID tokens. It takes only the emulator's "
-                            "stand-in for one, and only while it uses the well-known key.");
+                            "Orrery cannot verify Entra ID tokens. It takes those that it issued, "
+                            "and the emulator's stand-in while it uses the well-known key.");
     double now_s = (double)clock_unix_s(engine_options(exchange->engine)->clock);
     return now_s < json_number_or(json_field(claims, "exp"), 0) ||
            error_status(error, STATUS_UNAUTHORIZED, "The Entra ID token has expired.");

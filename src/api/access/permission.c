@@ -22,12 +22,13 @@ typedef struct {
 
 static bool parse_reach(Slice account, Json permission, Reach *reach) {
     *reach = (Reach){.link = link_account(account)};
-    if (!url_path_split(json_text(json_field(permission, "resource")), &reach->path))
+    if (!url_path_split(json_text(json_field(permission, "resource")), &reach->path) ||
+        reach->path.account.data)
         return false;
     for (size_t i = 0; i < COUNT_OF(resource_patterns); i++) {
         UrlPath pattern;
         if (url_path_split(slice_of(resource_patterns[i]), &pattern) &&
-            pattern_matches(&pattern, &reach->path)) {
+            pattern_matches(&pattern, &reach->path, false)) {
             pattern_bind(&pattern, &reach->path, &reach->link, &reach->item);
             return true;
         }

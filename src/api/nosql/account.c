@@ -25,9 +25,9 @@ static bool read_account(Exchange *exchange, Error *error) {
     Json consistency = json_string_of(consistency_name(account_settings(account.body).consistency));
     const char *region = exchange->options->region;
     Json locations = JSON_ARRAY_OF(
-        arena,
-        JSON_OBJECT_OF(arena, {"name", json_string_of(region ? region : "Local")},
-                       {"databaseAccountEndpoint", json_string(exchange_endpoint(exchange))}));
+        arena, JSON_OBJECT_OF(arena, {"name", json_string_of(region ? region : "Local")},
+                              {"databaseAccountEndpoint",
+                               json_string(exchange_endpoint(exchange, exchange->account))}));
     Json replication = JSON_OBJECT_OF(arena, {"minReplicaSetSize", json_number(REPLICAS_MIN)},
                                       {"maxReplicasetSize", json_number(REPLICAS_MAX)});
     const JsonProperty document[] = {

@@ -8,7 +8,7 @@ const [path, colorScheme = "dark"] = process.argv.slice(2);
 const SECONDS = 60;
 
 const server = await startServer({
-  args: ["--physical-limit", "3MB", "--logical-limit", "1500KB"],
+  args: ["--physical-limit", "1500KB", "--logical-limit", "1MB"],
 });
 const browser = await launchBrowser();
 try {
@@ -20,7 +20,11 @@ try {
   const connectionPolicy = { retryOptions: { maxRetryAttemptCount: 0 } };
   const container = server.client({ connectionPolicy }).database("geo").container("zipcodes");
   const { resource: offer, offer: handle } = await container.readOffer();
-  await handle.replace({ ...offer, content: { offerThroughput: 3000 } });
+  await handle.replace({ ...offer, content: { offerThroughput: 4000 } });
+
+  const page = await browser.newPage({ viewport: { width: 1440, height: 1130 }, colorScheme });
+  await page.goto(`${server.url}/_explorer/#/local/geo/zipcodes/partitions`);
+  await page.getByRole("group", { name: "Partition map" }).getByRole("button").first().waitFor();
 
   const states = "CA CA CA NY NY PA FL FL IL OH MO VA MI WA GA NC".split(" ");
   const write = (state, n) =>
@@ -32,10 +36,6 @@ try {
     const keys = [...states, ...states.slice(second % 5), ...Array(rush).fill("TX")];
     await Promise.all([sleep(1000), ...keys.map(write)]);
   }
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, colorScheme });
-  await page.goto(`${server.url}/_explorer/#/local/geo/zipcodes/partitions`);
-  await page.getByRole("group", { name: "Partition map" }).getByRole("button").first().waitFor();
-  await sleep(1000);
   await page.screenshot({ path });
 } finally {
   await browser.close();

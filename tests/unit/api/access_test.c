@@ -9,6 +9,13 @@
 
 #define ORDERS "/dbs/shop/colls/orders"
 #define KIM "/dbs/shop/users/kim"
+#define SUBSCRIPTION "/subscriptions/00000000-0000-0000-0000-000000000001"
+#define GROUP SUBSCRIPTION "/resourcegroups/local"
+#define ACCOUNTS "/providers/Microsoft.DocumentDB/databaseAccounts"
+#define ACCOUNT GROUP ACCOUNTS "/local"
+#define MANAGED_ORDERS ACCOUNT "/sqlDatabases/shop/containers/orders"
+#define SIGN_IN "grant_type=client_credentials&client_id=orrery&client_secret=" SERVER_KEY_TEXT
+#define SERVER_KEY_TEXT "dGhlIGtleSB0aGF0IHRoZSBzZXJ2ZXIgd2FzIHN0YXJ0ZWQgd2l0aA=="
 #define EAST "x-ms-documentdb-partitionkey:[\"east\"]\n"
 #define QUERY "x-ms-documentdb-isquery:true\n"
 #define SQL "{\"query\":\"SELECT * FROM c\"}"
@@ -29,7 +36,10 @@ enum {
     ITEM_TOKEN = 1 << 10,
     KEY_TOKEN = 1 << 11,
     CONTAINER_TOKEN = 1 << 12,
-    PRIMARY_KEY = 1 << 13, /* Last, since only it can take away what the others need. */
+    EXPIRED_BEARER = 1 << 13,
+    FORGED_BEARER = 1 << 14,
+    BEARER = 1 << 15,
+    PRIMARY_KEY = 1 << 16, /* Last, since only it can take away what the others need. */
 };
 
 /* Who is let in. */
@@ -52,6 +62,12 @@ typedef struct {
 #define FEED_CASES(feed, readers, writers)                                                         \
     {readers, "GET", feed}, {readers, "POST", feed, QUERY, SQL}, {writers, "POST", feed},          \
     {readers, "GET", feed "/x"}, {writers, "PUT", feed "/x"}, {writers, "DELETE", feed "/x"}
+#define MANAGED_CASES(list)                                                                        \
+    {BEARER, "GET", list}, {BEARER, "GET", list "/x"},                                             \
+    {BEARER, "PUT", list "/x"}, {BEARER, "DELETE", list "/x"}
+#define THROUGHPUT_CASES(settings)                                                                 \
+    {BEARER, "GET", settings}, {BEARER, "POST", settings "/migrateToAutoscale"},                   \
+    {BEARER, "PUT", settings}, {BEARER, "POST", settings "/migrateToManualThroughput"}
 // clang-format on
 
 static Case cases[] = {
@@ -118,11 +134,43 @@ static Case cases[] = {
 
     {KEYS, "GET", "/_metrics"},
     {KEYS, "GET", "/_admin" ORDERS "/partitions"},
+    {KEYS, "GET", "/_admin" ORDERS "/advice"},
+    {KEYS, "POST", "/_admin" ORDERS "/advice"},
+    {OWNERS, "POST", "/_admin" ORDERS "/hold"},
+    {OWNERS, "POST", "/_admin" ORDERS "/release"},
+    {OWNERS, "POST", "/_admin" ORDERS "/swap"},
     {OWNERS, "POST", "/_admin" ORDERS "/split"},
     {OWNERS, "POST", "/_admin" ORDERS "/merge"},
     {OWNERS, "PUT", "/_admin" ORDERS "/throughput"},
     {OWNERS, "GET", "/_admin/keys"},
     {OWNERS, "POST", "/_admin/keys/secondaryReadonly/regenerate"},
+    {KEYS, "GET", "/_admin/accounts"},
+    {READERS, "GET", "/_accounts/local" ORDERS "/docs"},
+
+    {EVERYONE, "GET", "/metadata/endpoints"},
+    {EVERYONE, "GET", "/adfs/.well-known/openid-configuration"},
+    {EVERYONE, "POST", "/adfs/oauth2/token", NULL, SIGN_IN},
+    {BEARER, "GET", "/tenants"},
+    {BEARER, "GET", "/subscriptions"},
+    {BEARER, "GET", SUBSCRIPTION},
+    MANAGED_CASES(SUBSCRIPTION "/resourceGroups"),
+    {BEARER, "HEAD", GROUP},
+    {BEARER, "HEAD", "/providers/Microsoft.DocumentDB/databaseAccountNames/x"},
+    {BEARER, "GET", SUBSCRIPTION ACCOUNTS},
+    MANAGED_CASES(GROUP ACCOUNTS),
+    {BEARER, "PATCH", ACCOUNT},
+    {BEARER, "POST", ACCOUNT "/listKeys"},
+    {BEARER, "POST", ACCOUNT "/readonlykeys"},
+    {BEARER, "POST", ACCOUNT "/listConnectionStrings"},
+    {BEARER, "POST", ACCOUNT "/regenerateKey"},
+    MANAGED_CASES(ACCOUNT "/sqlDatabases"),
+    MANAGED_CASES(ACCOUNT "/sqlDatabases/shop/containers"),
+    MANAGED_CASES(MANAGED_ORDERS "/storedProcedures"),
+    MANAGED_CASES(MANAGED_ORDERS "/triggers"),
+    MANAGED_CASES(MANAGED_ORDERS "/userDefinedFunctions"),
+    THROUGHPUT_CASES(ACCOUNT "/sqlDatabases/shop/throughputSettings/default"),
+    THROUGHPUT_CASES(MANAGED_ORDERS "/throughputSettings/default"),
+
 };
 
 static const Slice server_key = SLICE_INIT("the key that the server was started with");
@@ -133,7 +181,7 @@ typedef struct {
     Store *store;
     Engine *engine;
     Api *api;
-    Slice expired_token;
+    Slice expired_token, expired_bearer;
 } Server;
 
 static Server server;
@@ -208,6 +256,25 @@ static Slice forged_token(void) {
     return arena_printf(&server.arena, "%.*s;%.*s", SLICE_ARGS(signature), SLICE_ARGS(wide));
 }
 
+static Slice bearer_token(void) {
+    return json_text(json_field(call("POST", "/adfs/oauth2/token", NULL, SIGN_IN), "access_token"));
+}
+
+/* An expired token's signature on the claims of a live one. */
+static Slice forged_bearer(void) {
+    Slice live = bearer_token();
+    size_t kept = (size_t)((const char *)memrchr(live.data, '.', live.size) - live.data);
+    return arena_printf(&server.arena, "%.*s%.*s", SLICE_ARGS(slice_head(live, kept)),
+                        SLICE_ARGS(slice_skip(server.expired_bearer, kept)));
+}
+
+static HttpResponse send_bearer(const Case *row, Slice token) {
+    HttpRequest request = request_of(row);
+    http_add_header(&server.arena, &request.headers, "authorization",
+                    arena_printf(&server.arena, "Bearer %.*s", SLICE_ARGS(token)));
+    return send_request(&request);
+}
+
 static HttpResponse send_as(const Case *row, int credential) {
     const Clock *now = &server.clock.clock;
     StillClock long_ago = STILL_CLOCK;
@@ -227,6 +294,9 @@ static HttpResponse send_as(const Case *row, int credential) {
     case ITEM_TOKEN:            return send_token(row, token_for("All", ORDERS "/docs/a", "null"));
     case KEY_TOKEN:             return send_token(row, token_for("All", ORDERS, "[\"east\"]"));
     case CONTAINER_TOKEN:       return send_token(row, token_for("All", ORDERS, "null"));
+    case EXPIRED_BEARER:        return send_bearer(row, server.expired_bearer);
+    case FORGED_BEARER:         return send_bearer(row, forged_bearer());
+    case BEARER:                return send_bearer(row, bearer_token());
     default:                    return send_signed(row, server_key, now);
     }
     // clang-format on
@@ -255,6 +325,7 @@ static int start_server(void **state) {
     call("POST", ORDERS "/docs", EAST, ITEM);
     call("POST", "/dbs/shop/users", NULL, "{\"id\":\"kim\"}");
     server.expired_token = token_for("All", ORDERS, "null");
+    server.expired_bearer = bearer_token();
     still_clock_pass_ms(&server.clock, 60 * 60 * 1000);
     return 0;
 }
@@ -273,8 +344,10 @@ static void check_case(void **state) {
     for (int credential = 1; credential <= PRIMARY_KEY; credential *= 2) {
         HttpResponse response = send_as(row, credential);
         int status = response.status;
-        int refusal = credential & (NO_KEY | WRONG_KEY | FORGED_TOKEN) ? STATUS_UNAUTHORIZED
-                                                                       : STATUS_FORBIDDEN;
+        bool unknown =
+            row->allowed == BEARER || credential & (NO_KEY | WRONG_KEY | FORGED_TOKEN |
+                                                    EXPIRED_BEARER | FORGED_BEARER | BEARER);
+        int refusal = unknown ? STATUS_UNAUTHORIZED : STATUS_FORBIDDEN;
         bool let_in = status != STATUS_UNAUTHORIZED && status != STATUS_FORBIDDEN &&
                       status != STATUS_INTERNAL;
         if (row->allowed & credential ? !let_in : status != refusal)

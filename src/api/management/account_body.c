@@ -1,0 +1,166 @@
+#include "api/management/account_body.h"
+
+#include "engine/account.h"
+#include "json/build.h"
+
+#define SERVERLESS "EnableServerless"
+
+enum { STALENESS_S_DEFAULT = 5, STALENESS_WRITES_DEFAULT = 100 };
+
+/* Orrery does these whether or not they are asked for. */
+static const char *const standing_capabilities[] = {
+    "EnableNoSQLVectorSearch", "EnableNoSQLFullTextSearch", "DeleteAllItemsByPartitionKey"};
+
+/* Settings that are taken only at the value which describes Orrery. */
+static const struct {
+    const char *name, *value;
+} fixed_settings[] = {
+    {"databaseAccountOfferType", "Standard"}, {"createMode", "Default"},
+    {"publicNetworkAccess", "Enabled"},       {"networkAclBypass", "None"},
+    {"minimalTlsVersion", "Tls12"},
+};
+
+static bool read_consistency(Arena *arena, Json policy, Json *changes, Error *error) {
+    Slice name = json_text(json_field(policy, "defaultConsistencyLevel"));
+    Consistency level;
+    if (!consistency_parse(name, &level))
+        return error_bad_request(error, "'%.*s' is not a consistency level.", SLICE_ARGS(name));
+    *changes = JSON_OBJECT_OF(
+        arena, {"consistency", json_string_of(consistency_name(level))},
+        {"stalenessSeconds", json_number(json_number_or(json_field(policy, "maxIntervalInSeconds"),
+                                                        STALENESS_S_DEFAULT))},
+        {"stalenessWrites", json_number(json_number_or(json_field(policy, "maxStalenessPrefix"),
+                                                       STALENESS_WRITES_DEFAULT))});
+    return true;
+}
+
+static bool read_locations(Arena *arena, Json locations, Json *changes, Error *error) {
+    Json only = json_at(locations, 0), name = json_field(only, "locationName");
+    *changes = JSON_OBJECT_OF(arena, {"location", name});
+    return (json_count(locations) == 1 && json_text(name).size &&
+            !json_is_true(json_field(only, "isZoneRedundant"))) ||
+           error_bad_request(error, "An account here has one location, with a locationName and "
+                                    "without zone redundancy.");
+}
+
+static bool read_capabilities(Arena *arena, Json capabilities, Json *changes, Error *error) {
+    bool serverless = false;
+    if (capabilities.type != JSON_ARRAY)
+        return error_bad_request(error, "\"capabilities\" must be an array.");
+    JSON_EACH (capability, capabilities) {
+        Slice name = json_text(json_field(capability.value, "name"));
+        bool known = slice_is_nocase(name, SERVERLESS);
+        serverless |= known;
+        for (size_t i = 0; i < COUNT_OF(standing_capabilities); i++)
+            known |= slice_is_nocase(name, standing_capabilities[i]);
+        if (!known)
+            return error_bad_request(error, "Orrery does not have the capability '%.*s'.",
+                                     SLICE_ARGS(name));
+    }
+    *changes = JSON_OBJECT_OF(arena, {"serverless", json_boolean(serverless)},
+                              {"capabilities", capabilities});
+    return true;
+}
+
+static bool read_burst(Arena *arena, Json enabled, Json *changes, Error *error) {
+    *changes = JSON_OBJECT_OF(arena, {"burstCapacity", enabled});
+    return enabled.type == JSON_BOOLEAN ||
+           error_bad_request(error, "enableBurstCapacity must be true or false.");
+}
+
+static const struct {
+    const char *name;
+    bool (*read)(Arena *arena, Json value, Json *changes, Error *error);
+} settings[] = {
+    {"consistencyPolicy", read_consistency},
+    {"locations", read_locations},
+    {"capabilities", read_capabilities},
+    {"enableBurstCapacity", read_burst},
+};
+
+/* Clients send many settings that they were never given, as false or as something empty. */
+static bool asks_nothing(Json value) {
+    if (value.type == JSON_BOOLEAN)
+        return !value.boolean;
+    if (value.type == JSON_STRING)
+        return !value.size;
+    JSON_EACH (member, value)
+        if (json_is_given(member.value))
+            return false;
+    return value.type != JSON_NUMBER;
+}
+
+static bool read_setting(Arena *arena, const JsonMember *setting, Json *changes, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (slice_is(setting->name, settings[i].name) && json_is_given(setting->value))
+            return settings[i].read(arena, setting->value, changes, error);
+    for (size_t i = 0; i < COUNT_OF(fixed_settings); i++)
+        if (slice_is(setting->name, fixed_settings[i].name) &&
+            slice_is_nocase(json_text(setting->value), fixed_settings[i].value))
+            return true;
+    return asks_nothing(setting->value) ||
+           error_bad_request(error, "Orrery cannot honour the account setting %.*s. Leave it out.",
+                             SLICE_ARGS(setting->name));
+}
+
+bool account_body_apply(Arena *arena, Json request, Json *account, Error *error) {
+    Json kind = json_field(request, "kind");
+    if (json_is_given(kind) && !slice_is_nocase(json_text(kind), "GlobalDocumentDB"))
+        return error_bad_request(
+            error, "Orrery serves only the NoSQL API, whose kind is GlobalDocumentDB.");
+    Json identity = json_field(json_field(request, "identity"), "type");
+    if (json_is_given(identity) && !slice_is_nocase(json_text(identity), "None"))
+        return error_bad_request(error, "Orrery has no managed identities.");
+    if (json_is_given(json_field(request, "tags")))
+        *account = json_with(arena, *account, SLICE("tags"), json_field(request, "tags"));
+    JSON_EACH (setting, json_field(request, "properties")) {
+        Json changes = {0};
+        if (!read_setting(arena, &setting, &changes, error))
+            return false;
+        *account = json_merge(arena, *account, changes);
+    }
+    return true;
+}
+
+static Json stored_or(Json account, const char *name, Json fallback) {
+    Json value = json_get(account, slice_of(name));
+    return json_is_defined(value) ? value : fallback;
+}
+
+Json account_body_present(Exchange *exchange, const Placement *place) {
+    Arena *arena = exchange->arena;
+    Json account = place->account, name = json_field(account, "id");
+    AccountSettings has = account_settings(account);
+    Json endpoint = json_string(exchange_endpoint(exchange, json_text(name)));
+    Json location = stored_or(account, "location", json_field(place->group, "location"));
+    Json succeeded = json_string_of("Succeeded");
+    Json locations = JSON_ARRAY_OF(arena, JSON_OBJECT_OF(arena, {"locationName", location},
+                                                         {"documentEndpoint", endpoint},
+                                                         {"failoverPriority", json_number(0)},
+                                                         {"isZoneRedundant", json_boolean(false)},
+                                                         {"provisioningState", succeeded}));
+    Json consistency = JSON_OBJECT_OF(
+        arena, {"defaultConsistencyLevel", json_string_of(consistency_name(has.consistency))},
+        {"maxIntervalInSeconds",
+         stored_or(account, "stalenessSeconds", json_number(STALENESS_S_DEFAULT))},
+        {"maxStalenessPrefix",
+         stored_or(account, "stalenessWrites", json_number(STALENESS_WRITES_DEFAULT))});
+    Json serverless = JSON_OBJECT_OF(arena, {"name", json_string_of(SERVERLESS)});
+    const JsonProperty properties[] = {
+        {"provisioningState", succeeded},
+        {"documentEndpoint", endpoint},
+        {"databaseAccountOfferType", json_string_of("Standard")},
+        {"consistencyPolicy", consistency},
+        {"capabilities",
+         stored_or(account, "capabilities", json_array(arena, &serverless, has.serverless))},
+        {"enableBurstCapacity", json_boolean(has.burst_capacity)},
+        {"locations", locations},
+        {"readLocations", locations},
+        {"writeLocations", locations},
+    };
+    return JSON_OBJECT_OF(arena, {"id", json_string(placement_account_id(arena, place))},
+                          {"name", name}, {"type", json_string_of(PROVIDER "/databaseAccounts")},
+                          {"kind", json_string_of("GlobalDocumentDB")}, {"location", location},
+                          {"tags", stored_or(account, "tags", json_empty_object())},
+                          {"properties", json_object(arena, properties, COUNT_OF(properties))});
+}

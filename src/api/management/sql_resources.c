@@ -1,0 +1,105 @@
+/* Databases, containers and scripts: the data plane's resources, each in an envelope. */
+#include "api/management/throughput.h"
+#include "engine/definition.h"
+#include "json/build.h"
+
+static Json present(Arena *arena, const Placement *place, const Resource *resource) {
+    return management_envelope(arena, place, management_path(arena, &resource->link),
+                               resource->body);
+}
+
+static bool list_resources(Exchange *exchange, Error *error) {
+    Arena *arena = exchange->arena;
+    Placement place;
+    ResourceList children;
+    ResourceKind kind = management_kind(exchange->path.segments[exchange->path.count - 1]);
+    if (!placement_open(exchange, ACCOUNT_SEGMENTS, &place, error) ||
+        !catalog_list(exchange->engine, &exchange->link, kind, arena, &children, error))
+        return false;
+    JsonList values = {0};
+    LIST_EACH (child, &children)
+        LIST_PUSH(arena, &values, present(arena, &place, child));
+    return reply_list(exchange, &values);
+}
+
+static bool read_resource(Exchange *exchange, Error *error) {
+    Placement place;
+    Resource resource;
+    return placement_open(exchange, ACCOUNT_SEGMENTS, &place, error) &&
+           catalog_read(exchange->engine, &exchange->link, exchange->arena, &resource, error) &&
+           reply_json(exchange, STATUS_OK, present(exchange->arena, &place, &resource));
+}
+
+static bool read_write(Exchange *exchange, ResourceKind kind, ResourceWrite *write, Error *error) {
+    Json body;
+    if (!management_body(exchange, &body, error))
+        return false;
+    Json properties = json_field(body, "properties");
+    *write = (ResourceWrite){json_field(properties, "resource")};
+    Slice name = exchange->link.steps[exchange->link.depth - 1].name;
+    if (!slice_equal(json_text(json_field(write->body, "id")), name))
+        return error_bad_request(error, "properties.resource.id must be '%.*s', as in the path.",
+                                 SLICE_ARGS(name));
+    Json mode = json_field(write->body, "createMode");
+    if (json_is_given(mode) && !slice_is_nocase(json_text(mode), "Default"))
+        return error_bad_request(error, "Orrery does not restore through the management API.");
+    if (!throughput_read(json_field(properties, "options"), &write->throughput, error))
+        return false;
+    return kind == RESOURCE_DATABASE || kind == RESOURCE_CONTAINER ||
+           write->throughput.mode == THROUGHPUT_NONE ||
+           error_bad_request(error, "A script has no throughput.");
+}
+
+/* The definition is checked before the throughput changes, so that a refusal changes neither. */
+static bool update(Exchange *exchange, ResourceKind kind, const ResourceWrite *write,
+                   Resource *resource, Error *error) {
+    Json checked;
+    return definition_check(exchange->arena, kind, write->body, resource->body, &checked, error) &&
+           (write->throughput.mode == THROUGHPUT_NONE ||
+            throughput_set(exchange, write->throughput, error)) &&
+           (kind == RESOURCE_DATABASE || catalog_replace(exchange->engine, &exchange->link, write,
+                                                         exchange->arena, resource, error));
+}
+
+static bool write_resource(Exchange *exchange, Error *error) {
+    Link parent = link_parent(exchange->link);
+    ResourceKind kind = exchange->link.steps[parent.depth].kind;
+    Placement place;
+    ResourceWrite write;
+    Resource resource;
+    if (!placement_open(exchange, ACCOUNT_SEGMENTS, &place, error) ||
+        !read_write(exchange, kind, &write, error))
+        return false;
+    bool ok = catalog_read(exchange->engine, &exchange->link, exchange->arena, &resource, error)
+                  ? update(exchange, kind, &write, &resource, error)
+                  : catalog_create(exchange->engine, &parent, kind, &write, exchange->arena,
+                                   &resource, error);
+    return ok && reply_json(exchange, STATUS_OK, present(exchange->arena, &place, &resource));
+}
+
+/* As in Azure, deleting what is not there succeeds. */
+static bool delete_resource(Exchange *exchange, Error *error) {
+    Placement place;
+    return placement_open(exchange, ACCOUNT_SEGMENTS, &place, error) &&
+           (catalog_delete(exchange->engine, &exchange->link, (Slice){0}, error) ||
+            error->status == STATUS_NOT_FOUND) &&
+           reply_json(exchange, STATUS_NO_CONTENT, json_undefined());
+}
+
+// clang-format off
+#define SQL_ROUTES(collection, member)                                                             \
+    {"GET", collection, LANE_QUERY, ACCESS_MANAGE, list_resources},                                \
+    {"GET", collection "/" member, LANE_QUERY, ACCESS_MANAGE, read_resource},                      \
+    {"PUT", collection "/" member, LANE_SLOW, ACCESS_MANAGE, write_resource},                      \
+    {"DELETE", collection "/" member, LANE_SLOW, ACCESS_MANAGE, delete_resource}
+// clang-format on
+
+static const ApiRoute routes[] = {
+    SQL_ROUTES(ACCOUNT_PATH "/sqlDatabases", "{database}"),
+    SQL_ROUTES(SQL_DATABASE_PATH "/containers", "{container}"),
+    SQL_ROUTES(SQL_CONTAINER_PATH "/storedProcedures", "{procedure}"),
+    SQL_ROUTES(SQL_CONTAINER_PATH "/triggers", "{trigger}"),
+    SQL_ROUTES(SQL_CONTAINER_PATH "/userDefinedFunctions", "{function}"),
+};
+
+const ApiRouteTable sql_resource_routes = ROUTE_TABLE(routes);

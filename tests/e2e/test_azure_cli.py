@@ -1,0 +1,130 @@
+"""The unmodified Azure CLI, in a network namespace that has only loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from azure.cosmos import CosmosClient
+from azure.cosmos.exceptions import CosmosHttpResponseError
+
+from harness import environment
+
+SYSTEM_PYTHON = "/usr/bin/python3"  # The one that Debian's azure-cli is installed for.
+TENANT = "6f1d0c52-3b7e-4a55-9d10-2c8f4e7a9b31"
+ACCOUNT = "-g exams -n results"
+DATABASE = "-g exams -a results -n ExamsData"
+CONTAINER = "-g exams -a results -d ExamsData -n ExamsResult"
+
+
+def is_isolated():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
+def test_the_cli_manages_accounts(request, start_server, tmp_path):
+    if not is_isolated():
+        isolate = [
+            "unshare",
+            "--map-root-user",
+            "--net",
+            "sh",
+            "-c",
+            'ip link set lo up && exec "$@"',
+            "-",
+        ]
+        this_test = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            f"--basetemp={tmp_path}",
+            request.node.nodeid,
+        ]
+        subprocess.run(isolate + this_test, cwd=request.config.rootpath, check=True)
+        return
+
+    server = start_server(durable=True)
+    with subprocess.Popen(
+        [SYSTEM_PYTHON, "-I", Path(__file__).with_name("az_session.py"), tmp_path],
+        env=environment(REQUESTS_CA_BUNDLE=server.ca_file),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as session:
+
+        def az(command, status=0):
+            print(command, file=session.stdin, flush=True)
+            actual, result = json.loads(session.stdout.readline())
+            assert actual == status, command
+            return result
+
+        sign_in(az, server)
+        create(az)
+        use_keys(az, server)
+        change(az)
+        delete(az)
+
+
+def sign_in(az, server):
+    az(f"cloud register -n orrery --endpoint-resource-manager {server.https_url}")
+    az("cloud set -n orrery")
+    az(f"login --service-principal -u orrery -p d3Jvbmc= --tenant {TENANT}", status=1)
+    az(f"login --service-principal -u orrery -p {server.key} --tenant {TENANT}")
+
+
+def create(az):
+    az("group create -n exams --location westus")
+    az(f"cosmosdb create {ACCOUNT}")
+    az("cosmosdb create -g exams -n other --capabilities EnableServerless")
+    az("cosmosdb create -g exams -n mongo --kind MongoDB", status=1)
+    assert [one["name"] for one in az("cosmosdb list -g exams")] == ["results", "other"]
+    az(f"cosmosdb sql database create {DATABASE}")
+    az(f"cosmosdb sql container create {CONTAINER} -p /subjectName --throughput 500")
+
+
+def use_keys(az, server):
+    def write_and_read(key):
+        with CosmosClient(endpoint, key, connection_verify=server.ca_file) as client:
+            container = client.get_database_client("ExamsData").get_container_client("ExamsResult")
+            container.upsert_item({"id": "1", "subjectName": "Maths", "marks": 91})
+            return list(container.query_items("SELECT VALUE c.marks FROM c", partition_key="Maths"))
+
+    endpoint = az(f"cosmosdb show {ACCOUNT}")["documentEndpoint"]
+    keys = az(f"cosmosdb keys list {ACCOUNT}")
+    assert write_and_read(keys["primaryMasterKey"]) == [91]
+    assert server.rest.get("/dbs").json["Databases"] == []
+
+    az(f"cosmosdb keys regenerate {ACCOUNT} --key-kind secondary")
+    server.restart()
+    assert write_and_read(keys["primaryMasterKey"]) == [91]
+    another = az("cosmosdb keys list -g exams -n other")["primaryMasterKey"]
+    for refused in (another, server.key, keys["secondaryMasterKey"]):
+        with pytest.raises(CosmosHttpResponseError, match="Unauthorized"):
+            write_and_read(refused)
+
+
+def change(az):
+    account = az(f"cosmosdb update {ACCOUNT} --default-consistency-level Eventual --tags a=b")
+    assert account["consistencyPolicy"]["defaultConsistencyLevel"] == "Eventual"
+    assert account["tags"] == {"a": "b"}
+    assert az(f"cosmosdb sql container update {CONTAINER} --ttl 60")["resource"]["defaultTtl"] == 60
+
+    throughput = "cosmosdb sql container throughput"
+    assert az(f"{throughput} show {CONTAINER}")["resource"]["throughput"] == 500
+    az(f"{throughput} update {CONTAINER} --throughput 100", status=1)
+    assert (
+        az(f"{throughput} update {CONTAINER} --throughput 2000")["resource"]["throughput"] == 2000
+    )
+    migrated = az(f"{throughput} migrate {CONTAINER} -t autoscale")["resource"]
+    assert migrated["autoscaleSettings"]["maxThroughput"] == 2000
+
+
+def delete(az):
+    az(f"cosmosdb sql container delete {CONTAINER} --yes")
+    az(f"cosmosdb sql container show {CONTAINER}", status=3)
+    az(f"cosmosdb sql database delete {DATABASE} --yes")
+    az(f"cosmosdb delete {ACCOUNT} --yes")
+    az("group delete -n exams --yes")
+    assert [one["name"] for one in az("cosmosdb list")] == ["local"]
