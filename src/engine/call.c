@@ -3,10 +3,8 @@
 #include "base/buffer.h"
 
 static const char *const consistency_names[] = {
-    [CONSISTENCY_STRONG] = "Strong",
-    [CONSISTENCY_BOUNDED_STALENESS] = "BoundedStaleness",
-    [CONSISTENCY_SESSION] = "Session",
-    [CONSISTENCY_CONSISTENT_PREFIX] = "ConsistentPrefix",
+    [CONSISTENCY_STRONG] = "Strong",     [CONSISTENCY_BOUNDED_STALENESS] = "BoundedStaleness",
+    [CONSISTENCY_SESSION] = "Session",   [CONSISTENCY_CONSISTENT_PREFIX] = "ConsistentPrefix",
     [CONSISTENCY_EVENTUAL] = "Eventual",
 };
 

@@ -2,8 +2,8 @@
 
 #include "engine/charge.h"
 #include "engine/query.h"
-#include "json/build.h"
 #include "partition/change_log.h"
+#include "json/build.h"
 
 typedef struct {
     const Container *container;
@@ -29,9 +29,10 @@ static bool add_latest(Reader *reader, const LogEntry *entry, Error *error) {
         !view_item(reader->view, entry->number, &reader->scratch, &item, error))
         return false;
     if (item && item->lsn == entry->lsn && item_is_visible(item, &reader->visibility))
-        add_row(reader,
-                json_with(&reader->scratch, item->body, SLICE("_lsn"), json_number((double)item->lsn)),
-                item);
+        add_row(
+            reader,
+            json_with(&reader->scratch, item->body, SLICE("_lsn"), json_number((double)item->lsn)),
+            item);
     return true;
 }
 
@@ -82,7 +83,8 @@ static bool add_version(Reader *reader, const LogEntry *entry, Error *error) {
 static bool page_is_full(const Reader *reader) {
     int64_t most = reader->request->max_items ? reader->request->max_items : PAGE_ITEMS_DEFAULT;
     /* Half, because the next transaction is taken whole. */
-    return (most > 0 && reader->count >= (size_t)most) || reader->rows.bytes.size >= PAGE_SIZE_MAX / 2;
+    return (most > 0 && reader->count >= (size_t)most) ||
+           reader->rows.bytes.size >= PAGE_SIZE_MAX / 2;
 }
 
 static bool read_page(Reader *reader, uint64_t *lsn, Error *error) {
@@ -108,8 +110,9 @@ static bool check_history(const Reader *reader, uint64_t after_lsn, Error *error
                                         "from a continuation token.");
     return change_log_floor(reader->view, reader->scope.range, &floor, error) &&
            (after_lsn >= floor ||
-            error_bad_request(error, "The continuation token is older than the retention of the all "
-                                     "versions and deletes feed, so changes would be missing."));
+            error_bad_request(error,
+                              "The continuation token is older than the retention of the all "
+                              "versions and deletes feed, so changes would be missing."));
 }
 
 static bool find_start(const Reader *reader, uint64_t *after_lsn, Error *error) {
@@ -122,7 +125,8 @@ static bool find_start(const Reader *reader, uint64_t *after_lsn, Error *error) 
         return error_bad_request(error, "The change feed's token is ahead of this range, so it is "
                                         "another range's or another container's.");
     if ((request->all_versions && !check_history(reader, *after_lsn, error)) ||
-        (request->since_s && !change_log_find_time(reader->view, request->since_s, &since_lsn, error)))
+        (request->since_s &&
+         !change_log_find_time(reader->view, request->since_s, &since_lsn, error)))
         return false;
     *after_lsn = MAX_OF(*after_lsn, since_lsn);
     return true;
@@ -154,7 +158,11 @@ bool change_feed_read(const Container *container, const FeedRequest *request, Ca
     View *view = range_read(container, route.range, metered, call, error);
     if (!view)
         return false;
-    Reader reader = {container, request, view, route.scope, container_visibility(container),
+    Reader reader = {container,
+                     request,
+                     view,
+                     route.scope,
+                     container_visibility(container),
                      .rows = json_builder(call->arena)};
     json_open_array(&reader.rows);
     bool ok = find_start(&reader, &page->lsn, error) && read_page(&reader, &page->lsn, error);
@@ -162,7 +170,7 @@ bool change_feed_read(const Container *container, const FeedRequest *request, Ca
     arena_free(&reader.scratch);
     page->rows = json_finish(&reader.rows);
     if (ok)
-        range_charge(route.range, metered, charge_at(call->consistency, charge_feed(reader.read_ru)),
-                     call);
+        range_charge(route.range, metered,
+                     charge_at(call->consistency, charge_feed(reader.read_ru)), call);
     return ok;
 }

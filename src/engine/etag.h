@@ -1,7 +1,7 @@
 /* engine/etag.h: entity tags. Each includes its quotes, as on the wire. */
 #pragma once
-#include "json/json.h"
 #include "base/error.h"
+#include "json/json.h"
 
 Slice etag_fresh(Arena *arena);
 

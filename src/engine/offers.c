@@ -18,13 +18,13 @@ static Json offer_content(const Provision *provision, Arena *arena) {
                                provision->autoscale_extras);
         ru /= AUTOSCALE_FLOOR_DIVISOR;
     }
-    return JSON_OBJECT_OF(
-        arena, {"offerThroughput", json_number(ru)},
-        {"offerIsRUPerMinuteThroughputEnabled", json_boolean(false)},
-        {"offerMinimumThroughputParameters",
-         JSON_OBJECT_OF(arena, {"maxThroughputEverProvisioned", json_number(provision->highest_ru)})},
-        {"offerLastReplaceTimestamp", json_number((double)provision->changed_s)},
-        {"offerAutopilotSettings", autoscale});
+    return JSON_OBJECT_OF(arena, {"offerThroughput", json_number(ru)},
+                          {"offerIsRUPerMinuteThroughputEnabled", json_boolean(false)},
+                          {"offerMinimumThroughputParameters",
+                           JSON_OBJECT_OF(arena, {"maxThroughputEverProvisioned",
+                                                  json_number(provision->highest_ru)})},
+                          {"offerLastReplaceTimestamp", json_number((double)provision->changed_s)},
+                          {"offerAutopilotSettings", autoscale});
 }
 
 static Offer offer_of(const Node *owner, Arena *arena) {
@@ -183,12 +183,13 @@ static bool replace(CatalogChange *change, Node *owner, const OfferChange *asked
     Provision provision = provision_decode(owner->record.provision);
     Load load;
     Throughput wanted;
-    if (!etag_require(asked->if_match, provision.etag, error) || !check_settled(&provision, error) ||
-        !measure(change->engine, owner, &load, error))
+    if (!etag_require(asked->if_match, provision.etag, error) ||
+        !check_settled(&provision, error) || !measure(change->engine, owner, &load, error))
         return false;
     if (load.custom_shares)
-        return error_bad_request(error, "The throughput has been redistributed among the ranges. Go "
-                                        "back to equal shares before changing it.");
+        return error_bad_request(error,
+                                 "The throughput has been redistributed among the ranges. Go "
+                                 "back to equal shares before changing it.");
     if (asked->migrate_to == provision.throughput.mode)
         return error_bad_request(error, "The offer is already in that mode.");
     if (asked->migrate_to != THROUGHPUT_NONE) {
@@ -232,7 +233,8 @@ static bool settle(CatalogChange *change, const Container *container, bool *work
 }
 
 bool offer_settle(const Container *container, bool *worked, Error *error) {
-    if (version_of(container)->pending_ru == 0 && container->throughput.mode != THROUGHPUT_AUTOSCALE)
+    if (version_of(container)->pending_ru == 0 &&
+        container->throughput.mode != THROUGHPUT_AUTOSCALE)
         return true;
     Arena arena = {0};
     CatalogChange change = change_begin(container->engine, &arena);
@@ -244,7 +246,8 @@ bool offer_settle(const Container *container, bool *worked, Error *error) {
 
 static bool set_share(Layout *layout, const JsonMember *share, double most, Error *error) {
     if (!json_is_integer(share->value, 1, most))
-        return error_bad_request(error, "The RU/s of range %.*s must be a whole number from 1 to %.0f.",
+        return error_bad_request(error,
+                                 "The RU/s of range %.*s must be a whole number from 1 to %.0f.",
                                  SLICE_ARGS(share->name), most);
     int64_t id;
     LIST_EACH (range, &layout->ranges)
@@ -268,7 +271,9 @@ static bool redistribute(CatalogChange *change, Node *node, Json shares, Error *
         return false;
     double equal_ru = provision.throughput.ru / (double)layout.ranges.count, total_ru = 0;
     LIST_EACH (range, &layout.ranges)
-        range->share_ru = !json_is_defined(shares) ? 0 : load.custom_shares ? range->share_ru : equal_ru;
+        range->share_ru = !json_is_defined(shares) ? 0
+                          : load.custom_shares     ? range->share_ru
+                                                   : equal_ru;
     JSON_EACH (share, shares)
         if (!set_share(&layout, &share, load.use.fixed ? RANGE_RU_MAX : SHARE_RU_MAX, error))
             return false;

@@ -1,4 +1,5 @@
-/* engine/reshape.h: splits, merges and exchanges of names, on demand. Reads and writes go on meanwhile. */
+/* engine/reshape.h: splits, merges and exchanges of names, on demand. Reads and writes go on
+ * meanwhile. */
 #pragma once
 #include "engine/catalog.h"
 

@@ -26,8 +26,8 @@ static const Range *named_range(const Container *container, const Target *target
     if (range && (!target->has_bounds || epk_range_covers(range->bounds, target->bounds)))
         return range;
     error_fill(error, STATUS_GONE, SUBSTATUS_RANGE_GONE,
-               "The partition key range %u %s. Read the container's ranges again.", target->range_id,
-               range ? "does not hold all of the requested keys" : "is gone");
+               "The partition key range %u %s. Read the container's ranges again.",
+               target->range_id, range ? "does not hold all of the requested keys" : "is gone");
     return NULL;
 }
 
@@ -114,8 +114,7 @@ View *range_read(const Container *container, const Range *range, Slice key, Call
     return NULL;
 }
 
-void range_charge(const Range *range, Slice key, double ru,
-                  Call *call) {
+void range_charge(const Range *range, Slice key, double ru, Call *call) {
     ru = charge_rounded(ru);
     call->charge += ru;
     meter_charge(range->meter, ru);

@@ -64,8 +64,9 @@ bool store_commit_or_undo(Store *store, const StoreBatch *batch, const StoreBatc
     StoreUndo *kept = NEW(StoreUndo);
     Arena *arena = kept->batch.arena = &kept->arena;
     LIST_EACH (edit, &undo->edits)
-        LIST_PUSH(arena, &kept->batch.edits,
-                  (StoreEdit){edit->kind, arena_copy(arena, edit->key), arena_copy(arena, edit->value)});
+        LIST_PUSH(
+            arena, &kept->batch.edits,
+            (StoreEdit){edit->kind, arena_copy(arena, edit->key), arena_copy(arena, edit->value)});
     store->undo = kept;
     Error repeated;
     (void)finish_undo(store, &repeated);

@@ -70,9 +70,10 @@ static bool reap_range(const Container *container, const Range *range, const Pur
     Harvest harvest = {&arena};
     Visibility visibility = container_visibility(container);
     NumberList numbers = {0};
-    bool ok = (purge ? view_purged(view, purge, REAPED_AT_ONCE, &arena, &numbers, error)
-                     : search_expired(view, &visibility, REAPED_AT_ONCE, &arena, &numbers, error)) &&
-              mark(&harvest, view, &numbers, error);
+    bool ok =
+        (purge ? view_purged(view, purge, REAPED_AT_ONCE, &arena, &numbers, error)
+               : search_expired(view, &visibility, REAPED_AT_ONCE, &arena, &numbers, error)) &&
+        mark(&harvest, view, &numbers, error);
     view_close(view);
     ok = ok && (!harvest.victims.count || remove_marked(container, &harvest, error));
     *found |= ok && harvest.victims.count;
@@ -100,8 +101,8 @@ static bool forget_purge(CatalogChange *change, const Container *container, cons
 static bool carry_out(const Container *container, const Purge *purge, Arena *arena, Error *error) {
     PartitionKey key;
     bool found = false;
-    if (!key_of_array(arena, &container->definition.rules.key, key_to_array(arena, purge->key), &key,
-                      error) ||
+    if (!key_of_array(arena, &container->definition.rules.key, key_to_array(arena, purge->key),
+                      &key, error) ||
         !reap_range(container, route_epk(container, key.epk), purge, &found, error))
         return false;
     if (found)

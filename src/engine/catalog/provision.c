@@ -97,8 +97,10 @@ bool provision_new(Engine *engine, const Node *parent, ResourceKind kind, uint64
     *stored = json_undefined();
     if (account_settings(account->record.body).serverless)
         return wanted.mode == THROUGHPUT_NONE ||
-               error_bad_request(error, "Setting offer throughput or autopilot on a %s is not "
-                                        "supported for serverless accounts.", resource_noun(kind));
+               error_bad_request(error,
+                                 "Setting offer throughput or autopilot on a %s is not "
+                                 "supported for serverless accounts.",
+                                 resource_noun(kind));
     bool shared = kind == RESOURCE_DATABASE;
     if (wanted.mode == THROUGHPUT_NONE) {
         if (shared || node_has_offer(parent))

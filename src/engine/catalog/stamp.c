@@ -26,8 +26,9 @@ Json stamp_resource(Engine *engine, const Node *parent, ResourceKind kind, uint6
     if (linking->segment) {
         Rid rid = node_child_rid(parent, kind, serial);
         Slice text = rid_text(arena, &rid);
-        Slice above = kind == RESOURCE_DATABASE ? SLICE("")
-                                                : json_text(json_field(parent->record.body, "_self"));
+        Slice above = kind == RESOURCE_DATABASE
+                          ? SLICE("")
+                          : json_text(json_field(parent->record.body, "_self"));
         json_put(&system, SLICE("_rid"), json_string(text));
         json_put(&system, SLICE("_self"),
                  json_string(arena_printf(arena, "%.*s%s/%.*s/", SLICE_ARGS(above),

@@ -108,8 +108,9 @@ static Json range_row(const Container *container, const RangePlan *plan, Arena *
         {"maxExclusive", json_string(plan->bounds.max)}, {"ridPrefix", json_number(plan->id)},
         {"_self", json_string(arena_printf(arena, "%.*spkranges/%.*s/", SLICE_ARGS(container->self),
                                            SLICE_ARGS(text)))},
-        {"throughputFraction", json_number(plan->share_ru > 0 ? plan->share_ru / container->throughput.ru
-                                                              : 1 / (double)container->range_count)},
+        {"throughputFraction",
+         json_number(plan->share_ru > 0 ? plan->share_ru / container->throughput.ru
+                                        : 1 / (double)container->range_count)},
         {"status", json_string_of("online")},
         {"parents", json_array(arena, parents.items, parents.count)},
         {"_ts", json_number((double)plan->created_s)});

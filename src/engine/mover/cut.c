@@ -33,8 +33,12 @@ bool cut_at_median(const Container *container, const Range *range, Arena *arena,
     View *view = partition_view(range->partition, error);
     if (!view)
         return false;
-    Median median = {view_state(view)->size.bytes, 0, buffer_in(arena), buffer_in(arena),
-                     buffer_in(arena), UINT64_MAX};
+    Median median = {view_state(view)->size.bytes,
+                     0,
+                     buffer_in(arena),
+                     buffer_in(arena),
+                     buffer_in(arena),
+                     UINT64_MAX};
     bool ok = view_each_logical(view, weigh, &median, error);
     view_close(view);
     *cut = median.high.size ? epk_between(arena, &container->definition.rules.key,

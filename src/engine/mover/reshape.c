@@ -58,7 +58,8 @@ static bool check_merge(const Choice *choice, size_t first, Error *error) {
 
 static bool choose_merge(const Choice *choice, Move *move, Error *error) {
     if (choice->container->range_count == 1)
-        return error_bad_request(error, "The container has one range, so there is nothing to merge.");
+        return error_bad_request(error,
+                                 "The container has one range, so there is nothing to merge.");
     const uint64_t *bytes = choice->bytes;
     size_t first = 0, last = choice->container->range_count - 2;
     if (choice->named) {

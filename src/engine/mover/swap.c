@@ -36,10 +36,9 @@ bool reshape_release(Engine *engine, const Link *link, int64_t token, Error *err
 
 static void rename_node(CatalogChange *change, Node *node, Slice name) {
     Record record = node->record;
-    record.body =
-        stamp_resource(change->engine, node->parent, node->kind, node->serial,
-                       json_with(change->arena, record.body, SLICE("id"), json_string(name)),
-                       change->arena);
+    record.body = stamp_resource(
+        change->engine, node->parent, node->kind, node->serial,
+        json_with(change->arena, record.body, SLICE("id"), json_string(name)), change->arena);
     change_set(change, node, &record);
 }
 

@@ -5,7 +5,11 @@
 bool draft_open(Draft *draft, const Container *container, const PartitionKey *key, Call *call,
                 Error *error) {
     const Range *range = route_epk(container, key->epk);
-    *draft = (Draft){container, range, *key, call, partition_view(range->partition, error),
+    *draft = (Draft){container,
+                     range,
+                     *key,
+                     call,
+                     partition_view(range->partition, error),
                      container_visibility(container)};
     if (!draft->view)
         return false;
@@ -149,6 +153,6 @@ void draft_prepare(Draft *draft, const PartitionRules *rules, Error *error) {
                           : index_change(arena, rules, slot->stored, slot->item).edits;
         changes[count++] = (Change){kind_of(slot), slot->stored, slot->item, edits};
     }
-    draft->commit = (Commit){changes, count, engine_options(draft->container->engine)->logical_limit,
-                             .error = error};
+    draft->commit = (Commit){
+        changes, count, engine_options(draft->container->engine)->logical_limit, .error = error};
 }

@@ -91,10 +91,10 @@ static bool write_body(Draft *draft, const ItemOperation *operation, Slot *slot,
         !compose_item(container, body, arena, item, error) ||
         !draft_put(draft, slot, item, &work, error))
         return false;
-    *result = (ItemResult){old ? STATUS_OK : STATUS_CREATED, item->body, etag_of(item->body),
-                           .charge = old ? charge_replace(old->size, item->size,
-                                                          work.scalars_changed, work.terms > 0)
-                                         : charge_write(item->size, work.terms)};
+    *result = (ItemResult){
+        old ? STATUS_OK : STATUS_CREATED, item->body, etag_of(item->body),
+        .charge = old ? charge_replace(old->size, item->size, work.scalars_changed, work.terms > 0)
+                      : charge_write(item->size, work.terms)};
     return true;
 }
 
@@ -149,8 +149,9 @@ static bool carry_out(Draft *draft, const ItemOperation *operation, ItemResult *
     if (!id.size && !operation->number)
         return error_bad_request(error, "The operation needs the id of an item.");
     Slot *slot;
-    if (!(operation->number && !from_body ? draft_find_number(draft, operation->number, &slot, error)
-                                          : draft_find_id(draft, id, &slot, error)))
+    if (!(operation->number && !from_body
+              ? draft_find_number(draft, operation->number, &slot, error)
+              : draft_find_id(draft, id, &slot, error)))
         return false;
     if (verb == ITEM_READ)
         return operation_answer_read(operation, slot ? slot->item : NULL, CONSISTENCY_SESSION,
@@ -170,8 +171,9 @@ static bool carry_out(Draft *draft, const ItemOperation *operation, ItemResult *
 static double charge_refusal(ItemVerb verb, const Error *error) {
     if (error->status >= STATUS_INTERNAL)
         return 0;
-    return verb == ITEM_READ || error->substatus == SUBSTATUS_PATCH_CONDITION ? CHARGE_MISS
-                                                                              : CHARGE_REFUSED_WRITE;
+    return verb == ITEM_READ || error->substatus == SUBSTATUS_PATCH_CONDITION
+               ? CHARGE_MISS
+               : CHARGE_REFUSED_WRITE;
 }
 
 bool operation_apply(Draft *draft, const ItemOperation *operation, ItemResult *result,

@@ -38,7 +38,8 @@ void writer_end(Writer *writer) {
 typedef LIST(Draft *) DraftList;
 
 static void note_commit(Draft *draft, const Range *range) {
-    key_watch_sized(range->watch, draft->key.encoded, draft->commit.logical_size, draft->commit.lsn);
+    key_watch_sized(range->watch, draft->key.encoded, draft->commit.logical_size,
+                    draft->commit.lsn);
     draft->call->range_id = range->id;
     draft->call->lsn = draft->commit.lsn;
 }

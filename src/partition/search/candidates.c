@@ -32,7 +32,8 @@ static uint64_t source_seek(CandidateSource *source, uint64_t from) {
         Posting posting;
         if (from > source->current + 1)
             cursor_skip_to(source->cursor, from);
-        return source->current = cursor_next(source->cursor, &posting) ? posting.number : NO_CANDIDATE;
+        return source->current =
+                   cursor_next(source->cursor, &posting) ? posting.number : NO_CANDIDATE;
     }
     while (source->at < source->listed.count && source->listed.items[source->at] < from)
         source->at++;

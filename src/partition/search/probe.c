@@ -132,7 +132,8 @@ static void add_part(Index *index, Probe *whole, Probe part) {
             add_part(index, whole, *inner);
         return;
     }
-    whole->estimate = all ? MIN_OF(whole->estimate, part.estimate) : whole->estimate + part.estimate;
+    whole->estimate =
+        all ? MIN_OF(whole->estimate, part.estimate) : whole->estimate + part.estimate;
     whole->cost = all ? MIN_OF(whole->cost, part.cost) : whole->cost + part.cost;
     whole->leaves += part.leaves;
     whole->exact &= part.exact;

@@ -1,7 +1,8 @@
 /* Questions that the index answers without reading an item. */
 #include "partition/search/candidates.h"
 
-static void add_due(Index *index, Family family, int64_t until_s, size_t most, NumberList *numbers) {
+static void add_due(Index *index, Family family, int64_t until_s, size_t most,
+                    NumberList *numbers) {
     Buffer end = buffer_in(index->arena);
     term_of_time(&end, family, until_s + 1);
     PostingCursor *cursor = index_cursor(index);
@@ -20,7 +21,8 @@ bool search_expired(View *view, const Visibility *visibility, size_t most, Arena
     most += numbers->count;
     add_due(&index, FAMILY_OWN_DEADLINE, visibility->now_s, most, numbers);
     if (visibility->default_ttl_s > 0)
-        add_due(&index, FAMILY_WRITTEN, visibility->now_s - visibility->default_ttl_s, most, numbers);
+        add_due(&index, FAMILY_WRITTEN, visibility->now_s - visibility->default_ttl_s, most,
+                numbers);
     index_end(&index);
     return index_check(&index, error);
 }
@@ -31,7 +33,8 @@ static bool range_is_moot(View *view, const Scope *scope, Arena *arena) {
     EpkRange held = view_bounds(view);
     PartitionKey key;
     Error error;
-    if (scope->key.size && key_of_array(arena, definition, key_to_array(arena, scope->key), &key, &error))
+    if (scope->key.size &&
+        key_of_array(arena, definition, key_to_array(arena, scope->key), &key, &error))
         held = epk_range_intersect(held, key_range(arena, definition, &key));
     return epk_range_covers(scope->range, held);
 }

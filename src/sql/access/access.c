@@ -1,8 +1,8 @@
 #include "sql/access/access.h"
 
-#include "json/build.h"
 #include "sql/access/conditions.h"
 #include "sql/position.h"
+#include "json/build.h"
 
 static size_t count_leaves(const Filter *filter) {
     size_t count = filter->kind != FILTER_AND && filter->kind != FILTER_OR;
@@ -48,8 +48,9 @@ static bool plan_order(Planner *planner, const Select *select, bool outermost, E
         LIST_PUSH(planner->arena, &columns, column);
     }
     if (columns.count > 1 && !has_composite(planner, &columns))
-        return error_bad_request(error, "The order by query does not have a corresponding composite "
-                                        "index that it can be served from.");
+        return error_bad_request(error,
+                                 "The order by query does not have a corresponding composite "
+                                 "index that it can be served from.");
     if (columns.count == 1 && !planner_uses_path(planner, &columns.items[0].path))
         return error_bad_request(error,
                                  "The index path corresponding to the specified order-by item is "
@@ -89,8 +90,10 @@ static Json indexes(Arena *arena, const JsonPath *paths, size_t count, Json scor
                   JSON_OBJECT_OF(arena, {"IndexSpec", spec_of(arena, &paths[i], "/?")},
                                  {"IndexImpactScore", score}));
     LIST_EACH (column, composite)
-        LIST_PUSH(arena, &specs, spec_of(arena, &column->path, column->descending ? " DESC" : " ASC"));
-    Json several = JSON_OBJECT_OF(arena, {"IndexSpecs", json_array(arena, specs.items, specs.count)});
+        LIST_PUSH(arena, &specs,
+                  spec_of(arena, &column->path, column->descending ? " DESC" : " ASC"));
+    Json several =
+        JSON_OBJECT_OF(arena, {"IndexSpecs", json_array(arena, specs.items, specs.count)});
     return JSON_OBJECT_OF(arena, {"SingleIndexes", json_array(arena, singles.items, singles.count)},
                           {"CompositeIndexes", json_array(arena, &several, specs.count > 1)});
 }
@@ -98,8 +101,8 @@ static Json indexes(Arena *arena, const JsonPath *paths, size_t count, Json scor
 Json access_metrics(Arena *arena, const Access *access) {
     return JSON_OBJECT_OF(
         arena,
-        {"Utilized", indexes(arena, access->utilized.items, access->utilized.count, json_undefined(),
-                             &access->order)},
+        {"Utilized", indexes(arena, access->utilized.items, access->utilized.count,
+                             json_undefined(), &access->order)},
         {"Potential", indexes(arena, access->potential.items, access->potential.count,
                               json_string_of("High"), &(IndexColumns){0})});
 }

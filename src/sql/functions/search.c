@@ -8,6 +8,8 @@ enum { WANTS_ALL = 1, IGNORES_CASE = 2 };
 
 /* The offset in bytes, or -1. */
 static ptrdiff_t find(Slice text, Slice part) {
+    if (!part.data || !text.data)
+        return part.size ? -1 : 0;
     const char *at = memmem(text.data, text.size, part.data, part.size);
     return at ? at - text.data : -1;
 }

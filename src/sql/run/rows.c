@@ -61,6 +61,7 @@ bool each_tuple(Evaluator *evaluator, const Select *select, Visit visit, void *c
 }
 
 bool each_result(Evaluator *evaluator, const Select *select, Visit visit, void *context) {
+    assert(select);
     arena_reset(&evaluator->arenas[select->slot]);
     return select_is_grouped(select) ? each_group(evaluator, select, visit, context)
                                      : each_tuple(evaluator, select, visit, context);

@@ -13,6 +13,7 @@ static Store *open_on_disk(void) {
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
     return remove(path);
 }
 
@@ -103,6 +104,7 @@ static void rows_outlive_a_restart(void **state) {
 }
 
 static void a_directory_has_one_user(void **state) {
+    (void)state;
     assert_null(open_on_disk());
     assert_mentions(error.message, "in use by another Orrery server");
 }
