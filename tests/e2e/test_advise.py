@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import date, timedelta
 
 import pytest
+
 from harness import dataset, run, unique, wait_until
 
 GB = 1 << 30
@@ -184,9 +185,15 @@ def query_charge(rest, container, text, value):
 def test_predictions_are_within_a_tenth_of_the_server(server, rest, advise, file, asked, key):
     db, text = unique("db"), f"SELECT * FROM c WHERE c.{asked} = @v"
     container, layout = f"/dbs/{db}/colls/c", ("--throughput", 24000)
-    workload = [query(text, 1, "@v"), {"read": True, "perSecond": 1}, {"write": True, "perSecond": 1}]
+    workload = [
+        query(text, 1, "@v"),
+        {"read": True, "perSecond": 1},
+        {"write": True, "perSecond": 1},
+    ]
     (predicted,) = advise(dataset(file), *layout, workload=workload, keys=[key])["candidates"]
-    server.cli("import", dataset(file), "--db", db, "--container", "c", "--partition-key", key, *layout)
+    server.cli(
+        "import", dataset(file), "--db", db, "--container", "c", "--partition-key", key, *layout
+    )
 
     report = rest.get(f"/_admin{container}/partitions?series=false").expect(200).json
     ranges = report["partitions"]
@@ -232,7 +239,9 @@ def test_a_recording_is_a_workload(start_server, tmp_path):
     wait_until(lambda: "SELECT" in recording.read_text())
     assert "private" not in recording.read_text() and server.key not in recording.read_text()
 
-    keys = by_key(json.loads(server.cli("advise", *where, "--workload", recording, "--json").stdout))
+    keys = by_key(
+        json.loads(server.cli("advise", *where, "--workload", recording, "--json").stdout)
+    )
     assert keys["/customerId"]["present"] and keys["/customerId"]["singlePartitionShare"] == 1
     assert 0 < keys["/id"]["singlePartitionShare"] < 1
 
@@ -247,7 +256,9 @@ def test_check_fails_when_the_present_key_would_overflow(server, tmp_path):
 def test_the_route_answers_as_the_command_does(server, rest, tmp_path):
     where, container = load(server, tmp_path, orders(500), "/customerId")
     path = f"/_admin{container}/advice"
-    assert rest.get(path).expect(200).json == json.loads(server.cli("advise", *where, "--json").stdout)
+    assert rest.get(path).expect(200).json == json.loads(
+        server.cli("advise", *where, "--json").stdout
+    )
     asked = rest.post(path, {"items": 1e9, "keys": ["/customerId"]}).expect(200).json
     assert asked["presentKey"] == "/customerId" and asked["candidates"][0]["overflows"]
     for body in ({"item": 5}, {"items": 0}, {"keys": ["/a,,"]}, {"workload": [{"read": True}]}):
@@ -288,5 +299,7 @@ def test_reports_keep_users_text_as_text(tmp_path):
 )
 def test_a_bad_workload_is_refused_by_its_line(tmp_path, line, message):
     workload = lines(tmp_path / "workload.jsonl", [{"read": True, "perSecond": 1}, line])
-    done = run("advise", lines(tmp_path / "i.jsonl", orders(5)), "--workload", workload, check=False)
+    done = run(
+        "advise", lines(tmp_path / "i.jsonl", orders(5)), "--workload", workload, check=False
+    )
     assert done.returncode == 1 and message in done.stderr and "line 2" in done.stderr

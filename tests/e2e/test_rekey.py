@@ -8,6 +8,8 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from azure.cosmos.exceptions import CosmosHttpResponseError
+
 from harness import BINARY, environment, unique, wait_until
 
 
@@ -222,3 +224,27 @@ def test_a_swap_survives_a_crash_of_the_server(start_server, tmp_path):
     server.start()
     assert shop.rest.get(shop.path).json["partitionKey"]["paths"] == ["/buyer"]
     assert shop.held_by("c") == shop.items == shop.held_by("c-old")
+
+
+def test_a_running_sdk_learns_the_new_key_from_one_refusal(server, shop):
+    with server.client() as sdk:
+        container = sdk.get_database_client(shop.db).get_container_client("c")
+        container.upsert_item(shop.order(1000, 1))
+        shop.rekey("/buyer", "--swap")
+        # The SDK learns the new key from this refusal, but retries with the old one's value.
+        with pytest.raises(CosmosHttpResponseError, match="1001"):
+            container.upsert_item(shop.order(1001, 2))
+        container.upsert_item(shop.order(1001, 2))
+        assert container.read_item("o1000", "b1")["region"] == "r1"
+    assert "o1001" in shop.held_by("c") and "o1001" not in shop.held_by("c-old")
+
+
+def test_a_throttled_copy_leaves_out_a_deleted_key(start_server, tmp_path):
+    shop = Shop(start_server(), tmp_path, 150)
+    shop.rest.post(
+        f"{shop.path}/operations/partitionkeydelete",
+        pk="r0",
+        resource=("partitionkey", shop.path[1:]),
+    ).expect(200)
+    shop.rekey("/buyer", "--throughput", "400", "--swap")
+    assert shop.held_by("c").keys() == {f"o{n}" for n in range(150) if n % 9}

@@ -78,13 +78,14 @@ static bool seems_to_grow(const Property *property, const Groups *values) {
 static void describe(const Study *study, Property *property) {
     Arena scratch = {0};
     uint64_t *hashes = ARENA_ARRAY(&scratch, uint64_t, study->sample.count);
-    size_t times = 0, fractions = 0;
+    size_t times = 0, fractions = 0, negatives = 0;
     for (size_t i = 0; i < study->sample.count; i++) {
         Json value = json_path_get(&property->path, study->sample.items[i].body);
         if (!json_is_defined(value) || json_is_nested(value))
             continue;
         hashes[property->present++] = hash_value(value);
         fractions += value.type == JSON_NUMBER && value.number != floor(value.number);
+        negatives += value.type == JSON_NUMBER && value.number < 0;
         if (is_time(&property->path, value)) {
             times++;
             property->has_subseconds |= has_subseconds(value);
@@ -94,7 +95,11 @@ static void describe(const Study *study, Property *property) {
     property->distinct = values.count;
     property->largest = values.largest;
     property->is_time = times * 10 >= property->present * 9;
-    property->is_measurement = !property->is_time && fractions * 2 > property->present;
+    property->is_measurement =
+        !property->is_time && !ends_in_word(&property->path, "id") &&
+        ((fractions + negatives) * 4 > property->present ||
+         ends_in_word(&property->path,
+                      "amount price total quantity count distance duration weight"));
     bool growing = is_listed(&study->options->growing, &property->path);
     property->declared = growing || is_listed(&study->options->fixed, &property->path);
     property->grows = property->declared ? growing : seems_to_grow(property, &values);

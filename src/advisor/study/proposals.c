@@ -82,8 +82,8 @@ static void propose_all(Study *study) {
         if (lookup->pins.count > 1)
             propose_pair(study, property_at(study, &lookup->pins.items[0].path),
                          property_at(study, &lookup->pins.items[1].path));
-    if (grouper_count > 1)
-        propose_pair(study, groupers[0], groupers[1]);
+    for (size_t i = 1; i < grouper_count; i++)
+        propose_pair(study, groupers[0], groupers[i]);
 }
 
 bool candidates_choose(Study *study, Error *error) {

@@ -118,6 +118,13 @@ static void judge_heat(Judge *judge) {
     if (c->hottest_key_ru > RANGE_RU_MAX)
         find(judge, VERDICT_FAILS, "Runs hot%s. One key needs %s RU/s, and can have %s.", cause,
              human_count(arena, c->hottest_key_ru), human_count(arena, RANGE_RU_MAX));
+    else if (c->hottest_partition_ru > RANGE_RU_MAX && c->fanned_out &&
+             c->hottest_partition_ru < 2 * mean_ru)
+        find(judge, VERDICT_FAILS,
+             "Fans out: %s of reads and queries go to every partition, which needs %s RU/s and can "
+             "have %s.",
+             human_share(arena, c->fanned_out), human_count(arena, c->hottest_partition_ru),
+             human_count(arena, RANGE_RU_MAX));
     else if (c->hottest_partition_ru > RANGE_RU_MAX)
         find(judge, VERDICT_FAILS, "Runs hot%s. One partition needs %s RU/s, and can have %s.",
              cause, human_count(arena, c->hottest_partition_ru), human_count(arena, RANGE_RU_MAX));

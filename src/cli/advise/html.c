@@ -144,7 +144,7 @@ static void add_candidate(Buffer *out, Json advice, Json candidate, size_t rank)
         add_chart(
             out,
             &(Chart){
-                "Share of writes on the busiest key", json_field(candidate, "writeShares"), NULL, 1,
+                "Writes on the busiest key", json_field(candidate, "writeShares"), NULL, 1,
                 human_share,
                 arena_printf(arena, "From %s to %s", json_to_text(arena, json_at(periods, 0)).data,
                              json_to_text(arena, json_at(periods, json_count(periods) - 1)).data)});

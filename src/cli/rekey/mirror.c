@@ -19,7 +19,7 @@ static void watch_loader(void *context, const LoaderTotals *totals) {
     Mirror *mirror = context;
     if (totals->throttled_us && progress_is_due(&mirror->progress))
         progress_show(&mirror->progress, "Writing: %llu items, slowed by the copy's throughput",
-                      (unsigned long long)(totals->created + totals->replaced));
+                      (unsigned long long)totals->created + totals->replaced);
 }
 
 static bool delete_copy(Mirror *mirror, Slice slot, Error *error) {
