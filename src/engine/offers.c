@@ -282,9 +282,9 @@ static bool redistribute(CatalogChange *change, Node *node, Json shares, Error *
     Throughput total = {provision.throughput.mode,
                         json_is_defined(shares) ? round(total_ru) : provision.throughput.ru};
     double least = throughput_minimum(total.mode, &load.use);
-    if (total.ru < least && json_is_defined(shares))
-        return error_bad_request(error, "The shares come to %.0f RU/s, and the minimum is %.0f.",
-                                 total.ru, least);
+    if ((total.ru < least || total.ru > THROUGHPUT_RU_MAX) && json_is_defined(shares))
+        return error_bad_request(error, "The shares come to %.0f RU/s, but must total %.0f to %d.",
+                                 total.ru, least, THROUGHPUT_RU_MAX);
     provision_change(change->engine, &provision, total, change->arena);
     if (!json_is_defined(shares) && layout.ranges.count < throughput_ranges_needed(total))
         provision.pending_ru = total.ru;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { THROUGHPUT_RU_MAX = 1000000, MANUAL_RANGE_RU = 6000, OLDER_RU_PER_CONTAINER = 400 };
+enum { MANUAL_RANGE_RU = 6000, OLDER_RU_PER_CONTAINER = 400 };
 
 typedef struct {
     const char *name;

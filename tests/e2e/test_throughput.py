@@ -134,6 +134,13 @@ def test_redistribution(rest):
     assert [p["budget"] for p in equal["partitions"]] == [pytest.approx(17000 / 3, abs=0.01)] * 3
 
 
+def test_shares_stay_within_the_limits_of_a_total(rest):
+    path = rest.create_container(throughput=360_000)
+    for share in (1, 20000):
+        shares = {"ranges": {str(id): share for id in range(60)}}
+        assert b"must total" in rest.put(f"/_admin{path}/throughput", shares).expect(400).body
+
+
 def test_shared_minimums_now_and_formerly(start_server):
     for options, most in [([], 25), (["--older-shared-minimum"], 2)]:
         rest = start_server(*options).rest
