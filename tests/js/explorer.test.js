@@ -252,3 +252,35 @@ test("a private key is asked for, and never sent", async (t) => {
   await button(page, "Forget the key").click();
   await page.getByLabel("Account key").waitFor();
 });
+
+test("another account is listed, and opens with its own key", async (t) => {
+  const body = new URLSearchParams({
+    grant_type: "client_credentials",
+    client_id: "orrery",
+    client_secret: server.key,
+  });
+  const token = await (
+    await fetch(`${server.url}/adfs/oauth2/token`, { method: "POST", body })
+  ).json();
+  const account = `${server.url}/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/local/providers/Microsoft.DocumentDB/databaseAccounts/second`;
+  const manage = async (method, url) =>
+    (
+      await fetch(url, {
+        method,
+        body: "{}",
+        headers: { authorization: `Bearer ${token.access_token}` },
+      })
+    ).json();
+  const endpoint = (await manage("PUT", account)).properties.documentEndpoint;
+  const key = (await manage("POST", `${account}/listKeys`)).primaryMasterKey;
+  const container = await createContainer(server.client({ endpoint, key }));
+  await container.items.create({ id: "elsewhere", pk: "a" });
+
+  const page = await open(t, "");
+  await tab(page, "second");
+  await page.getByLabel("Account key").fill(key);
+  await button(page, "Connect").click();
+  await tab(page, "c");
+  await rows(page).click();
+  await shows(editor(page, "Item"), "elsewhere");
+});

@@ -61,6 +61,17 @@ const appearance = [
   }),
 ];
 
+/** Left to itself, Chromium gives the new text the old text's colour as a forbidden inline style. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== "insertText" || !data || state.readOnly || state.selection.main.empty)
+      return false;
+    view.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 interface Props {
   label: string;
   language: keyof typeof LANGUAGES;
@@ -102,11 +113,8 @@ export function Editor(props: Props): VNode {
           ? unifiedMergeView({ original: props.compareWith, mergeControls: false })
           : [],
         EditorState.readOnly.of(!props.set),
-        // As rich text, the browser would try to give typed text an inline style.
-        EditorView.contentAttributes.of({
-          "aria-label": props.label,
-          contenteditable: "plaintext-only",
-        }),
+        EditorView.contentAttributes.of({ "aria-label": props.label }),
+        typeOverSelection,
         EditorView.updateListener.of((update) => {
           if (update.docChanged) latest.current.set?.(update.state.doc.toString());
         }),

@@ -1,5 +1,5 @@
-// node tests/js/explorer/partition-view.js FILE [light|dark]: takes the picture of the partition view,
-// with US zip codes keyed by state while most requests go to one of them.
+// node tests/js/explorer/partition-view.js FILE [light|dark]: takes the picture of the partition
+// view, with US zip codes keyed by state while most requests go to one of them.
 import { setTimeout as sleep } from "node:timers/promises";
 import { dataset, startServer } from "../harness.js";
 import { launchBrowser } from "./browser.js";
@@ -22,7 +22,7 @@ try {
   const { resource: offer, offer: handle } = await container.readOffer();
   await handle.replace({ ...offer, content: { offerThroughput: 4000 } });
 
-  const page = await browser.newPage({ viewport: { width: 1440, height: 1130 }, colorScheme });
+  const page = await browser.newPage({ viewport: { width: 1440, height: 1150 }, colorScheme });
   await page.goto(`${server.url}/_explorer/#/local/geo/zipcodes/partitions`);
   await page.getByRole("group", { name: "Partition map" }).getByRole("button").first().waitFor();
 

@@ -144,6 +144,9 @@ static Case cases[] = {
     {OWNERS, "PUT", "/_admin" ORDERS "/throughput"},
     {OWNERS, "GET", "/_admin/keys"},
     {OWNERS, "POST", "/_admin/keys/secondaryReadonly/regenerate"},
+    {OWNERS, "POST", "/_admin/backups"},
+    {OWNERS, "POST", "/_admin/backups/1"},
+    {OWNERS, "DELETE", "/_admin/backups/1"},
     {KEYS, "GET", "/_admin/accounts"},
     {READERS, "GET", "/_accounts/local" ORDERS "/docs"},
 
