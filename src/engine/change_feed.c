@@ -23,16 +23,28 @@ static void add_row(Reader *reader, Json row, const Item *item) {
     reader->read_ru += charge_read(item->size);
 }
 
+static Json metadata_of(Arena *arena, const LogEntry *entry) {
+    static const char *const operations[] = {[CHANGE_CREATE] = "create",
+                                             [CHANGE_REPLACE] = "replace",
+                                             [CHANGE_DELETE] = "delete",
+                                             [CHANGE_EXPIRE] = "delete"};
+    return JSON_OBJECT_OF(arena, {"lsn", json_number((double)entry->lsn)},
+                          {"crts", json_number((double)entry->committed_s)},
+                          {"operationType", json_string_of(operations[entry->kind])});
+}
+
 static bool add_latest(Reader *reader, const LogEntry *entry, Error *error) {
     Item *item = NULL;
     if (!log_entry_is_removal(entry) &&
         !view_item(reader->view, entry->number, &reader->scratch, &item, error))
         return false;
-    if (item && item->lsn == entry->lsn && item_is_visible(item, &reader->visibility))
-        add_row(
-            reader,
-            json_with(&reader->scratch, item->body, SLICE("_lsn"), json_number((double)item->lsn)),
-            item);
+    if (!item || item->lsn != entry->lsn || !item_is_visible(item, &reader->visibility))
+        return true;
+    Arena *arena = &reader->scratch;
+    Json row = json_with(arena, item->body, SLICE("_lsn"), json_number((double)item->lsn));
+    if (reader->request->with_metadata)
+        row = JSON_OBJECT_OF(arena, {"current", row}, {"metadata", metadata_of(arena, entry)});
+    add_row(reader, row, item);
     return true;
 }
 
@@ -50,10 +62,6 @@ static Json key_properties(Reader *reader, Json body) {
 }
 
 static bool add_version(Reader *reader, const LogEntry *entry, Error *error) {
-    static const char *const operations[] = {[CHANGE_CREATE] = "create",
-                                             [CHANGE_REPLACE] = "replace",
-                                             [CHANGE_DELETE] = "delete",
-                                             [CHANGE_EXPIRE] = "delete"};
     Arena *arena = &reader->scratch;
     bool removal = log_entry_is_removal(entry);
     Item *current = NULL, *previous = NULL;
@@ -65,17 +73,15 @@ static bool add_version(Reader *reader, const LogEntry *entry, Error *error) {
     if (!current && !previous)
         return error_internal(error, "The change log deletes an item that it never wrote.");
     const Json none = json_undefined(), before = previous ? previous->body : none;
-    Json metadata = JSON_OBJECT_OF(
-        arena, {"lsn", json_number((double)entry->lsn)},
-        {"crts", json_number((double)entry->committed_s)},
-        {"operationType", json_string_of(operations[entry->kind])},
-        {"previousImageLSN", previous ? json_number((double)entry->previous_lsn) : none},
+    Json details = JSON_OBJECT_OF(
+        arena, {"previousImageLSN", previous ? json_number((double)entry->previous_lsn) : none},
         {"timeToLiveExpired", entry->kind == CHANGE_EXPIRE ? json_boolean(true) : none},
         {"id", removal ? json_field(before, "id") : none},
         {"partitionKey", removal ? key_properties(reader, before) : none});
     add_row(reader,
             JSON_OBJECT_OF(arena, {"current", current ? current->body : json_empty_object()},
-                           {"metadata", metadata}, {"previous", before}),
+                           {"metadata", json_merge(arena, metadata_of(arena, entry), details)},
+                           {"previous", before}),
             current ? current : previous);
     return true;
 }

@@ -5,8 +5,9 @@
 typedef enum { FEED_FROM_BEGINNING, FEED_FROM_NOW, FEED_AFTER_LSN } FeedStart;
 
 typedef struct {
-    Target target;     /* Must lie within one range. */
-    bool all_versions; /* With deletes; otherwise each live item's latest version. */
+    Target target;      /* Must lie within one range. */
+    bool all_versions;  /* With deletes; otherwise each live item's latest version. */
+    bool with_metadata; /* Latest versions too come as {"current", "metadata"}. */
     FeedStart start;
     uint64_t after_lsn;
     int64_t since_s;   /* If not 0, changes made before this time are left out. */

@@ -1,4 +1,4 @@
-"""Keys and tokens through the SDK. tests/unit/api/access_test.c tries each of them on every route."""
+"""Keys and tokens through the SDK. tests/unit/api/access_test.c tries each on every route."""
 
 import base64
 import json

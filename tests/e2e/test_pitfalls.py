@@ -1,4 +1,4 @@
-"""Small cases that look-alikes have got wrong, numbered as in the conformance data's pitfalls.md."""
+"""Small cases that look-alikes have got wrong, numbered as in the conformance data."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

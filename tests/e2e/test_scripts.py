@@ -70,7 +70,8 @@ def test_a_procedure_sees_its_own_writes_and_only_its_key(scripts):
 def test_a_procedure_queries_until_it_has_deleted_everything(scripts):
     for n in range(9):
         scripts.create(str(n), n=n)
-    sweep = """const sweep = () => __.queryDocuments(__.getSelfLink(), x, {pageSize: 2}, (_, rows) => {
+    sweep = """const sweep = () =>
+        __.queryDocuments(__.getSelfLink(), x, {pageSize: 2}, (_, rows) => {
           rows.forEach((row) => __.deleteDocument(row._self));
           if (rows.length) return sweep();
           __.queryDocuments(__.getSelfLink(), "SELECT VALUE COUNT(1) FROM c",
@@ -87,7 +88,7 @@ def test_a_procedure_that_writes_while_it_pages_meets_each_item_once(scripts, or
         scripts.create(str(n), n=n % 2)
     visit = """const read = (continuation) => __.queryDocuments(__.getSelfLink(), x,
           {pageSize: 2, continuation}, (error, rows, details) => {
-            rows.forEach((row) => __.upsertDocument(__.getSelfLink(), {...row, met: (row.met ?? 0) + 1}));
+            for (const row of rows) __.replaceDocument(row._self, {...row, met: ~~row.met + 1});
             if (details.continuation) read(details.continuation);
           });
         read();"""
@@ -99,15 +100,15 @@ def test_a_procedure_pages_and_chains(scripts):
     for n in range(7):
         scripts.create(str(n), n=n, tags=[n, -n])
     paging = """const pages = [];
-        const read = (continuation) => __.queryDocuments(__.getSelfLink(), "SELECT VALUE c.n FROM c",
-          {pageSize: 3, continuation}, (error, rows, details) => {
+        const read = (continuation) => __.queryDocuments(__.getSelfLink(),
+          "SELECT VALUE c.n FROM c", {pageSize: 3, continuation}, (error, rows, details) => {
             pages.push(rows);
             details.continuation ? read(details.continuation) : __.response.setBody(pages);
           });
         read();"""
     assert scripts.run(paging).json == [[0, 1, 2], [3, 4, 5], [6]]
-    chain = """__.chain().filter((c) => c.n > 4).sortByDescending((c) => c.n).pluck("tags").flatten()
-        .value((error, rows) => __.response.setBody(rows));"""
+    chain = """__.chain().filter((c) => c.n > 4).sortByDescending((c) => c.n)
+        .pluck("tags").flatten().value((error, rows) => __.response.setBody(rows));"""
     assert scripts.run(chain).json == [6, -6, 5, -5]
 
 
@@ -178,7 +179,8 @@ def test_triggers_run_when_named_inside_the_write(scripts):
         )
         scripts.trigger(mark, "Pre", edit)
     audit = """const {id, marks} = __.response.getBody();
-        __.createDocument(__.getSelfLink(), {id: `${__.request.getOperationType()} ${id} ${marks}`, pk: "a"});"""
+        const entry = `${__.request.getOperationType()} ${id} ${marks}`;
+        __.createDocument(__.getSelfLink(), {id: entry, pk: "a"});"""
     scripts.trigger("audit", "Post", audit, "Create")
     scripts.trigger("veto", "Post", 'throw new Error("vetoed");')
     scripts.trigger("rekey", "Pre", '__.request.setBody({id: "moved", pk: "b"});')

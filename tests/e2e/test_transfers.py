@@ -14,7 +14,8 @@ OPENING = 100
 ATOMIC = {"x-ms-cosmos-is-batch-request": True, "x-ms-cosmos-batch-atomic": True}
 TRANSFER = """
 function (source, target, amount, receipt) {
-  const change = (id, by, then) => __.readDocument(`${__.getAltLink()}/docs/${id}`, (error, item) => {
+  const docs = `${__.getAltLink()}/docs/`;
+  const change = (id, by, then) => __.readDocument(docs + id, (error, item) => {
     if (error) throw error;
     item.balance += by;
     __.replaceDocument(item._self, item, then);

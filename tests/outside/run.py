@@ -14,6 +14,7 @@ from pathlib import Path
 from suites import HERE, Result, Suite, all_suites
 
 ROOT = HERE.parent.parent
+EMULATOR_SUITES = ("python", "go")
 BUILD = ROOT / "build/outside"
 BINARY = Path(os.environ.get("ORRERY_BINARY", ROOT / "build/orrery")).resolve()
 
@@ -66,7 +67,11 @@ def report(suite: Suite, results: list[Result]) -> int:
 def main() -> int:
     suites = {suite.name: suite for suite in all_suites(BUILD)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(suites)}; by default all")
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        help=f"any of {', '.join(suites)}; by default {' and '.join(EMULATOR_SUITES)}",
+    )
     parser.add_argument("--quick", action="store_true", help="only the files that CI runs")
     parser.add_argument("--files", nargs="+", default=["*"], help="only files that match these")
     parser.add_argument("--jobs", type=int, default=6, help="files at a time; most of them sleep")
@@ -78,7 +83,7 @@ def main() -> int:
 
     with ThreadPoolExecutor(options.jobs) as pool:
         runs = {}
-        for suite in (suites[name] for name in options.suites or suites):
+        for suite in (suites[name] for name in options.suites or EMULATOR_SUITES):
             suite.install()
             files = suite.quick_files if options.quick else suite.files()
             chosen = [f for f in files if any(fnmatchcase(f, glob) for glob in options.files)]

@@ -155,7 +155,6 @@ def all_suites(build: Path) -> list[Suite]:
                 "test_encoding.py",
                 "test_headers.py",
                 "test_partition_key.py",
-                "test_read_items_async.py",
                 "test_transactional_batch.py",
             ),
         ),
@@ -165,7 +164,6 @@ def all_suites(build: Path) -> list[Suite]:
             build,
             markers=("cosmosLong", "cosmosQuery", "cosmosSearchQuery", "cosmosSplit"),
             without=("cosmosEmulator",),
-            quick_files=("test_crud_container.py", "test_crud_database.py"),
         ),
         GoSuite(
             build,

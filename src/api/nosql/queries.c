@@ -92,6 +92,8 @@ static bool plan_query(Exchange *exchange, Error *error) {
 
 static bool read_feed_mode(const Exchange *exchange, FeedRequest *request, Error *error) {
     Slice mode = exchange_header(exchange, "a-im");
+    request->with_metadata =
+        exchange_header(exchange, "x-ms-cosmos-changefeed-wire-format-version").size;
     request->all_versions = slice_is_nocase(mode, "Full-Fidelity Feed");
     return request->all_versions || slice_is_nocase(mode, "Incremental Feed") ||
            error_bad_request(error,

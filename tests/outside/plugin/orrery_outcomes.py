@@ -1,7 +1,7 @@
-"""A pytest plugin that writes each test's outcome to outcomes.jsonl, and whether it used the server.
+"""A pytest plugin that writes each test's outcome to outcomes.jsonl.
 
-Many of the SDK's "emulator" tests exercise mocks alone. A test has used the server if, while it ran,
-the server answered a request other than the account read that every client repeats in the background.
+Many of the SDK's "emulator" tests exercise mocks alone. A test has used the server if, while it
+ran, the server answered a request other than the account read that clients repeat by themselves.
 """
 
 import json
