@@ -49,6 +49,7 @@ def explain(rest, container, text):
         [index["IndexSpec"] for index in indexes[kind]["SingleIndexes"]]
         for kind in ("Utilized", "Potential")
     )
+    used.remove("/pk/?")
     return page.json["Documents"], int(metrics["retrievedDocumentCount"]), used, missed
 
 

@@ -122,6 +122,8 @@ def test_the_gateway_hands_back_a_plan_for_what_it_will_not_merge(rest, thirty):
     assert json.loads(refusal.json["additionalErrorInfo"])["queryInfo"]["orderBy"] == ["Descending"]
     pinned = "SELECT VALUE MAX(c.n) FROM c WHERE c.pk = 'east'"
     assert rest.rows(thirty, pinned) == [30]
+    refusal = rest.query(thirty, pinned.replace("VALUE ", "")).expect(400, 0)
+    assert "Cross partition query only supports" in refusal.json["message"]
     disabled = {"x-ms-documentdb-query-enablecrosspartition": False}
     rest.query(thirty, "SELECT * FROM c", None, disabled).expect(400, 0)
 

@@ -298,6 +298,14 @@ static bool run_page(Run *run) {
     return ok;
 }
 
+/* A key is looked up in the index too, whether or not the filter names it. */
+static Json index_metrics(const Run *run) {
+    Access access = *run->access;
+    for (size_t i = 0; names_key(&run->target) && i < run->target.key->count; i++)
+        access_note_use(run->arena, &access, &run->container->definition.rules.key.paths[i]);
+    return access_metrics(run->arena, &access);
+}
+
 static bool answer(Run *run, QueryPage *page) {
     int64_t started_us = run->lap_us;
     if (!route(run, &page->plan) || !resume(run))
@@ -312,7 +320,7 @@ static bool answer(Run *run, QueryPage *page) {
     if (run->request->wants_metrics)
         page->metrics = metrics_text(run->arena, &run->metrics);
     if (run->request->wants_index_metrics && run->access)
-        page->index_metrics = access_metrics(run->arena, run->access);
+        page->index_metrics = index_metrics(run);
     return true;
 }
 

@@ -27,5 +27,7 @@ typedef struct {
 MUST_USE bool access_plan(Arena *arena, const Statement *statement, const IndexPolicy *current,
                           const IndexPolicy *built, Access *access, Error *error);
 
+/* Adds a path to those that the index served. */
+void access_note_use(Arena *arena, Access *access, const JsonPath *path);
 /* {"Utilized": {"SingleIndexes", "CompositeIndexes"}, "Potential": {...}}, the V2 form. */
 Json access_metrics(Arena *arena, const Access *access);

@@ -6,6 +6,18 @@
 /* Both lists are searched for each condition, and a query may have tens of thousands. */
 enum { PATHS_NOTED_MAX = 64, CONJUNCTS_MERGED_MAX = 64 };
 
+static void note_path(Arena *arena, JsonPathList *noted, const JsonPath *path) {
+    LIST_EACH (known, noted)
+        if (json_path_equal(known, path))
+            return;
+    if (noted->count < PATHS_NOTED_MAX)
+        LIST_PUSH(arena, noted, *path);
+}
+
+void access_note_use(Arena *arena, Access *access, const JsonPath *path) {
+    note_path(arena, &access->utilized, path);
+}
+
 bool planner_uses_path(Planner *planner, const JsonPath *path) {
     if (!path->count || path->items[0].kind != STEP_NAME ||
         index_omits_property(path->items[0].name))
@@ -14,12 +26,8 @@ bool planner_uses_path(Planner *planner, const JsonPath *path) {
                   index_policy_covers(planner->built, path) &&
                   slice_equal(index_policy_computed_query(planner->current, path),
                               index_policy_computed_query(planner->built, path));
-    JsonPathList *noted = served ? &planner->access->utilized : &planner->access->potential;
-    LIST_EACH (known, noted)
-        if (json_path_equal(known, path))
-            return served;
-    if (noted->count < PATHS_NOTED_MAX)
-        LIST_PUSH(planner->arena, noted, *path);
+    note_path(planner->arena, served ? &planner->access->utilized : &planner->access->potential,
+              path);
     return served;
 }
 

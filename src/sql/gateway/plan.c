@@ -201,6 +201,11 @@ bool plan_admit(const PlanSubject *subject, bool cross_partition, Arena *arena, 
     const KeyPins *pins = &subject->pins;
     if (!plan_check_order(subject->text, subject->statement, error))
         return false;
+    /* The service refuses this even where the filter fixes the key. */
+    if ((cross_partition || subject->definition->fixed) && select->reads_container &&
+        select->aggregates.count && select->projection_kind != PROJECT_VALUE)
+        return error_bad_request(
+            error, "Cross partition query only supports 'VALUE <AggregateFunc>' for aggregates.");
     if (pins_only_key(pins, subject->definition) || (pins->pinned && !pins->keys.count))
         return true;
     if (!cross_partition && !subject->definition->fixed)
@@ -211,9 +216,6 @@ bool plan_admit(const PlanSubject *subject, bool cross_partition, Arena *arena, 
     if (!select->distinct && !select_is_grouped(select) && !select->order_by.count &&
         !is_bounded(select))
         return true;
-    if (select->aggregates.count && select->projection_kind != PROJECT_VALUE)
-        return error_bad_request(
-            error, "Cross partition query only supports 'VALUE <AggregateFunc>' for aggregates.");
     return plan_make(subject, (Slice){0}, arena, plan, error) &&
            error_set(error, STATUS_BAD_REQUEST, SUBSTATUS_NEEDS_PLAN,
                      "The provided cross partition query can not be directly served by the "
