@@ -25,7 +25,9 @@ function isJson(text: string): boolean {
 function parse(text: string): unknown[] {
   if (!text.trim()) return [];
   if (!/^\s*[[{]/.test(text))
-    throw new Error("The file is not JSON or JSON Lines. For CSV, use the command orrery import.");
+    throw new Error(
+      "The file does not start with [ or {, so it is not JSON. For CSV, use the command orrery import.",
+    );
   const lines = text.split(/\r\n?|\n/);
   if (!isJson(lines.find((line) => line.trim())!)) return [parseJson(text, "The file")].flat();
   return lines.flatMap((line, i) => (line.trim() ? parseJson(line, `Line ${i + 1}`) : []));

@@ -98,7 +98,8 @@ export function Partitions({ container }: { container: Container }): VNode {
         {(report) => {
           const { partitions, warnings } = report;
           const selected =
-            partitions.find(({ id }) => id === (chosen || warnings[0]?.range)) ?? partitions[0]!;
+            partitions.find(({ id }) => id === (chosen || warnings[0]?.range)) ??
+            partitions.reduce((largest, one) => (one.bytes > largest.bytes ? one : largest));
           return (
             <>
               <Totals report={report} />
