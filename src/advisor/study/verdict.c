@@ -58,7 +58,8 @@ static void judge_spread(Judge *judge) {
     double share = c->largest[0].bytes / c->bytes;
     if (!c->grows && c->logical_partitions < ENOUGH_KEYS)
         find(judge, c->logical_partitions < FEW_KEYS ? VERDICT_POOR : VERDICT_FAIR,
-             "Caps scale-out: it has only %s, and the largest is full when the container holds %s.",
+             "Caps scale-out: it has %s %s, and the largest is full when the container holds %s.",
+             judge->study->counted < judge->study->population ? "about" : "only",
              human_counted(arena, c->logical_partitions, "value"),
              human_size(arena, (double)judge->study->options->logical_limit / share));
     if (share >= 0.05 && share * c->logical_partitions >= 5)
