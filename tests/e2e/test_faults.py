@@ -21,12 +21,12 @@ CONNECTIONS = 5000
 ONE_RANGE = {"x-ms-documentdb-partitionkeyrangeid": 0}
 
 
-def item(n):
-    return {"id": str(n), "pk": n, "pad": random.Random(n).randbytes(10_000).hex()}
+def item(n, size=10_000):
+    return {"id": str(n), "pk": n, "pad": random.Random(n).randbytes(size).hex()}
 
 
-def write(server, container, n):
-    return server.rest.post(f"{container}/docs", item(n), pk=n)
+def write(server, container, n, **shape):
+    return server.rest.post(f"{container}/docs", item(n, **shape), pk=n)
 
 
 def read(server, container, n):
@@ -55,7 +55,7 @@ def test_a_full_disk_refuses_writes_keeps_reads_and_recovers(start_server):
         os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(disk).free - 20 * MB)
 
     stored = 0
-    while (reply := write(server, container, stored)).status == 201:
+    while (reply := write(server, container, stored, size=100_000)).status == 201:
         stored += 1
     assert "disk is full" in reply.expect(507).json["message"]
 

@@ -8,7 +8,8 @@ static void read_pages(Arena *arena, Slice text, const char *range) {
     Slice continuation = {0};
     for (int page = 0; page == 0 || (continuation.size && page < PAGES_MAX); page++) {
         HttpResponse response = server_query(arena, text, range, continuation);
-        require(!slice_contains(response.body, SLICE("Invalid Continuation Token: it")));
+        require(page == 0 || response.status == STATUS_OK ||
+                !slice_contains(response.body, SLICE("Invalid Continuation Token")));
         continuation = http_header(&response.headers, "x-ms-continuation");
     }
 }
