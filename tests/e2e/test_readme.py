@@ -1,4 +1,4 @@
-"""The README's first example, run as it is written."""
+"""What the README and the notice of licences say, tried as it is written."""
 
 import re
 import subprocess
@@ -17,3 +17,8 @@ def test_the_first_example_prints_what_it_says(start_server, tmp_path):
     )
     assert done.stdout.endswith(printed)
     assert "Ranges visited: 0" in done.stderr
+
+
+def test_the_licences_that_the_notice_points_to_are_served(rest):
+    (path,) = re.findall(r"/_explorer/\S+\w", (ROOT / "packaging" / "NOTICE").read_text())
+    assert b"== preact\n\nThe MIT License" in rest.get(path, sign=False).expect(200).body

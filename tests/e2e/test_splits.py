@@ -53,6 +53,14 @@ def test_a_hierarchical_prefix_may_span_ranges(rest):
     assert len(rest.rows(path, pk=["big"])) == 20
 
 
+def test_an_empty_container_splits_evenly(rest):
+    path = rest.create_container()
+    for _ in range(3):
+        rest.post(f"/_admin{path}/split").expect(200)
+    partitions = rest.get(f"/_admin{path}/partitions").json["partitions"]
+    assert [p["hashShare"] for p in partitions] == [0.25] * 4
+
+
 def test_tokens_from_before_keep_working(server, rest):
     path = rest.create_container()
     where = ["--db", path.split("/")[2], "--container", "c"]

@@ -46,3 +46,8 @@ bool cut_at_median(const Container *container, const Range *range, Arena *arena,
                             : (Slice){0};
     return ok;
 }
+
+double cut_width(const Container *container, const Range *range) {
+    const KeyDefinition *key = &container->definition.rules.key;
+    return epk_fraction(key, range->bounds.max) - epk_fraction(key, range->bounds.min);
+}

@@ -6,3 +6,6 @@
  * if all that it holds lies at one point of the hash space. */
 MUST_USE bool cut_at_median(const Container *container, const Range *range, Arena *arena,
                             Slice *cut, Error *error);
+
+/* The share of the hash space that there is to cut, from 0 to 1. */
+double cut_width(const Container *container, const Range *range);

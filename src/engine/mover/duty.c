@@ -26,11 +26,6 @@ static bool find_oversized(const Container *container, Arena *arena, Move *move,
     return true;
 }
 
-static double width_of(const Container *container, const Range *range) {
-    const KeyDefinition *key = &container->definition.rules.key;
-    return epk_fraction(key, range->bounds.max) - epk_fraction(key, range->bounds.min);
-}
-
 static bool find_overworked(const Container *container, Arena *arena, Move *move, Error *error) {
     (void)error;
     const Version *version = version_of(container);
@@ -45,8 +40,8 @@ static bool find_overworked(const Container *container, Arena *arena, Move *move
         if (!too_few && version->layout.ranges.items[i].share_ru <= RANGE_RU_MAX)
             continue;
         Slice cut = epk_midpoint(arena, &container->definition.rules.key, range->bounds);
-        if (cut.data && (!move->count || width_of(container, range) > widest)) {
-            widest = width_of(container, range);
+        if (cut.data && (!move->count || cut_width(container, range) > widest)) {
+            widest = cut_width(container, range);
             *move = (Move){i, 1, cut, "throughput"};
         }
     }

@@ -24,7 +24,10 @@ static bool choose_split(const Choice *choice, Move *move, Error *error) {
         return error_bad_request(error, "A container without a partition key never splits.");
     size_t chosen = choice->named ? index_of(choice, choice->named) : 0;
     for (size_t i = 1; !choice->named && i < container->range_count; i++)
-        if (choice->bytes[i] > choice->bytes[chosen])
+        if (choice->bytes[i] > choice->bytes[chosen] ||
+            (choice->bytes[i] == choice->bytes[chosen] &&
+             cut_width(container, &container->ranges[i]) >
+                 cut_width(container, &container->ranges[chosen])))
             chosen = i;
     const Range *range = &container->ranges[chosen];
     *move = (Move){chosen, 1, .cause = "request"};
