@@ -225,7 +225,7 @@ static void add_plain(Buffer *out, Json value) {
 static bool add_part(Buffer *out, const KeyPart *part, Json value) {
     if (!json_is_defined(value) || json_is_nested(value))
         return false;
-    if (part->kind == PART_VALUE || part->kind == PART_HASH) {
+    if (!key_part_is_time(part)) {
         size_t start = out->size;
         add_plain(out, value);
         if (part->kind == PART_HASH) { /* CRC-32, which every application's language has. */
@@ -245,6 +245,17 @@ static bool add_part(Buffer *out, const KeyPart *part, Json value) {
              time.tm_mday, time.tm_hour);
     buffer_add(out, slice_make(text, functions[part->kind].time_size));
     return true;
+}
+
+bool key_part_is_time(const KeyPart *part) {
+    return part->kind != PART_VALUE && part->kind != PART_HASH;
+}
+
+bool key_part_is_in(const KeyPart *part, Json item) {
+    Json value = json_path_get(&part->path, item);
+    int64_t unix_s;
+    return key_part_is_time(part) ? key_time_of(value, &unix_s)
+                                  : json_is_defined(value) && !json_is_nested(value);
 }
 
 Json key_level_value(Arena *arena, const KeyLevel *level, Json item) {

@@ -45,6 +45,10 @@ MUST_USE bool key_recipe_of_definition(Arena *arena, Json definition, KeyRecipe 
 bool key_level_is_synthetic(const KeyLevel *level);
 bool key_recipe_is_synthetic(const KeyRecipe *recipe);
 
+bool key_part_is_time(const KeyPart *part);
+/* Whether the item has a value that the part can use: a scalar, or for a time bucket a time. */
+bool key_part_is_in(const KeyPart *part, Json item);
+
 /* The item's value at that level. A synthetic one is text, in which a part that is missing is
  * empty; it is undefined if all are. */
 Json key_level_value(Arena *arena, const KeyLevel *level, Json item);

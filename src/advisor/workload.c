@@ -2,6 +2,7 @@
 
 #include "advisor/key_recipe.h"
 #include "sql/compile.h"
+#include "sql/diagnostic.h"
 
 #define RATE_MAX 1e9
 
@@ -84,6 +85,8 @@ static bool check_query(const Demand *demand, Error *error) {
     bool ok = sql_compile(&scratch, demand->query, demand->parameters, json_undefined(), &statement,
                           error);
     arena_free(&scratch);
+    if (!ok)
+        diagnostic_reword(error, true);
     return ok;
 }
 

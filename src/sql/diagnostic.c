@@ -42,3 +42,20 @@ void diagnostic_fill(Error *error, Slice query, Slice at, DiagnosticCode code, c
     error_fill(error, STATUS_BAD_REQUEST, SUBSTATUS_NONE, "%s", text.data);
     arena_free(&arena);
 }
+
+void diagnostic_reword(Error *error, bool with_place) {
+    Arena arena = {0};
+    Json body;
+    Error not_json;
+    if (!json_parse(&arena, arena_copy(&arena, slice_of(error->message)), &body, &not_json))
+        body = json_undefined();
+    Json fault = json_at(json_field(body, "errors"), 0), code = json_field(fault, "code");
+    if (json_is_defined(code)) {
+        double start = json_number_or(json_field(json_field(fault, "location"), "start"), 0);
+        Slice name = code.type == JSON_STRING ? json_text(code) : json_to_text(&arena, code);
+        error_fill(error, error->status, error->substatus, "%.*s%s: %.*s", SLICE_ARGS(name),
+                   with_place ? arena_printf(&arena, " at character %.0f", start + 1).data : "",
+                   SLICE_ARGS(json_text(json_field(fault, "message"))));
+    }
+    arena_free(&arena);
+}

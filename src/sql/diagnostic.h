@@ -50,3 +50,7 @@ void diagnostic_fill(Error *error, Slice query, Slice at, DiagnosticCode code, c
                      ...);
 /* Always false, like error_set. */
 #define diagnostic_set(...) (diagnostic_fill(__VA_ARGS__), error_failed())
+
+/* Turns that form into a line for a terminal, and leaves any other error as it is. The place is
+ * worth giving only if the text was the user's own, and not a rewrite. */
+void diagnostic_reword(Error *error, bool with_place);

@@ -277,6 +277,19 @@ def test_the_route_samples_a_large_container(server, rest, tmp_path):
     assert thirds == pytest.approx([10000] * 3, rel=0.1)
 
 
+def test_the_report_never_replaces_an_input(tmp_path):
+    items = lines(tmp_path / "items.jsonl", orders(5))
+    workload = lines(tmp_path / "workload.jsonl", [{"read": True, "perSecond": 1}])
+    for file in (items, workload):
+        before = file.read_text()
+        html = f"./{file.name}"
+        done = run(
+            "advise", items, "--workload", workload, "--html", html, cwd=tmp_path, check=False
+        )
+        assert done.returncode == 2 and "would overwrite" in done.stderr
+        assert file.read_text() == before
+
+
 def test_reports_keep_users_text_as_text(tmp_path):
     name = "<script>\x1b[31m"
     file = lines(tmp_path / "items.jsonl", [{name: "<img src=x>"}] * 50)
@@ -294,7 +307,7 @@ def test_reports_keep_users_text_as_text(tmp_path):
         ({"read": True, "perSecond": 1, "rate": 2}, 'no property "rate"'),
         ({"write": True, "operation": "merge", "perSecond": 1}, "must be create"),
         ({"transaction": True, "perSecond": 1}, 'needs "by"'),
-        ({"query": "SELEKT", "perSecond": 1}, "SELEKT"),
+        ({"query": "SELEKT", "perSecond": 1}, "line 2: SC1001 at character 1: Syntax error"),
     ],
 )
 def test_a_bad_workload_is_refused_by_its_line(tmp_path, line, message):

@@ -180,8 +180,22 @@ def test_a_collision_while_following_stops_it(shop):
 
 def test_a_key_that_would_overflow_is_named(start_server, tmp_path):
     shop = Shop(start_server("--no-throttle", "--logical-limit", "4KB"), tmp_path, 200)
-    done = shop.rekey("/absent", check=False)
+    shop.rest.post(f"{shop.path}/docs", shop.order(200, 0) | {"rare": 1}, pk="r2").expect(201)
+    done = shop.rekey("/rare", check=False)
     assert done.returncode == 1 and "The key [{}] would hold" in done.stderr
+    assert "no plain value at /rare in 200 items" in done.stderr
+    shop.rest.get(shop.sibling("new")).expect(404)
+
+
+def test_a_key_with_a_part_that_no_item_has_is_refused(shop):
+    for key, fault in [
+        ("/Buyer", "plain value at /Buyer"),
+        ("/buyer,/ID", "plain value at /ID"),
+        ("/buyer+hash(/ID,4)", "plain value at /ID"),
+        ("/buyer+month(/region)", "time at /region"),
+    ]:
+        done = shop.rekey(key, "--swap", check=False)
+        assert done.returncode == 1 and f"No item has a {fault}." in done.stderr
     shop.rest.get(shop.sibling("new")).expect(404)
 
 

@@ -1,6 +1,7 @@
 #include "cli/advise/advise.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "advisor/advice.h"
 #include "base/human.h"
@@ -113,6 +114,12 @@ static bool parse_paths(Advising *advising, Error *error) {
             parse_property(arena, slice_of(advising->time), &options->time, error));
 }
 
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 static bool check_usage(CommandLine *line, const Advising *advising, Error *error) {
     bool named = advising->where.database || advising->where.container;
     if (!line->operand && !named)
@@ -126,6 +133,10 @@ static bool check_usage(CommandLine *line, const Advising *advising, Error *erro
         return command_misused(line, error, "The options for reading a file need a FILE.");
     if (advising->check && line->operand && !advising->keys.count)
         return command_misused(line, error, "With a FILE, --check needs a --partition-key.");
+    if (is_same_file(advising->html, line->operand) ||
+        is_same_file(advising->html, advising->workload))
+        return command_misused(line, error, "--html would overwrite %s, which is an input.",
+                               advising->html);
     if (advising->keys.count > ADVICE_KEYS_MAX)
         return command_misused(line, error, "At most %d keys can be judged.", ADVICE_KEYS_MAX);
     if (!advising->options.logical_limit || !advising->options.physical_limit)

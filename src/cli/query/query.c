@@ -7,6 +7,7 @@
 #include "base/human.h"
 #include "cli/query/pipeline.h"
 #include "cli/terminal.h"
+#include "sql/diagnostic.h"
 #include "json/build.h"
 #include "json/text.h"
 
@@ -104,23 +105,6 @@ static void print_summary(const QuerySession *session, uint64_t rows) {
     terminal_line(stderr, "Indexes used: %s", listed(arena, &session->indexes));
 }
 
-/* The service words a fault in the text as JSON. Its place is known only if the text was the
- * user's own, and not a rewrite. */
-static void reword_fault(Arena *arena, bool has_place, Error *error) {
-    Json body;
-    Error not_json;
-    if (!json_parse(arena, arena_copy(arena, slice_of(error->message)), &body, &not_json))
-        return;
-    Json fault = json_at(json_field(body, "errors"), 0), code = json_field(fault, "code");
-    if (!json_is_defined(code))
-        return;
-    double start = json_number_or(json_field(json_field(fault, "location"), "start"), 0);
-    Slice name = code.type == JSON_STRING ? json_text(code) : json_to_text(arena, code);
-    error_fill(error, error->status, error->substatus, "%.*s%s: %.*s", SLICE_ARGS(name),
-               has_place ? arena_printf(arena, " at character %.0f", start + 1).data : "",
-               SLICE_ARGS(json_text(json_field(fault, "message"))));
-}
-
 static bool run(CommandLine *line, Error *error) {
     ClientOptions where = {0};
     SliceList parameters = {0};
@@ -149,7 +133,7 @@ static bool run(CommandLine *line, Error *error) {
     if (ok)
         print_summary(&session, printer.count);
     else
-        reword_fault(line->arena, !json_is_given(json_field(plan, "queryInfo")), error);
+        diagnostic_reword(error, !json_is_given(json_field(plan, "queryInfo")));
     client_close(session.client);
     return ok;
 }

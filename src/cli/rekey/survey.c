@@ -9,14 +9,46 @@ typedef struct {
     Mirror *mirror;
     Arena arena;
     Map sizes; /* From a new key to its bytes. */
-    uint64_t collisions, overflows;
+    uint64_t items, collisions, overflows;
+    uint64_t having[KEY_PATHS_MAX][KEY_PARTS_MAX]; /* Items that have each part of the new key. */
 } Survey;
+
+static void count_parts(Survey *survey, Json item) {
+    const KeyRecipe *key = &survey->mirror->new_key;
+    survey->items++;
+    for (size_t i = 0; i < key->level_count; i++)
+        for (size_t j = 0; j < key->levels[i].part_count; j++)
+            survey->having[i][j] += key_part_is_in(&key->levels[i].parts[j], item);
+}
+
+/* A part that no item has is a slip of the pen, and a swap would make it the application's key. */
+static bool check_parts(const Survey *survey, Error *error) {
+    const KeyRecipe *key = &survey->mirror->new_key;
+    Arena *arena = &survey->mirror->scratch;
+    for (size_t i = 0; i < key->level_count; i++)
+        for (size_t j = 0; j < key->levels[i].part_count; j++) {
+            const KeyPart *part = &key->levels[i].parts[j];
+            uint64_t lacking = survey->items - survey->having[i][j];
+            if (!lacking)
+                continue;
+            Buffer path = buffer_in(arena);
+            json_path_print(&path, &part->path);
+            const char *wanted = key_part_is_time(part) ? "time" : "plain value";
+            if (lacking == survey->items)
+                return error_bad_request(error, "No item has a %s at %s. Nothing was written.",
+                                         wanted, buffer_text(&path));
+            terminal_line(stderr, "Note: there is no %s at %s in %s.", wanted, buffer_text(&path),
+                          human_counted(arena, (double)lacking, "item"));
+        }
+    return true;
+}
 
 static bool survey_item(void *context, Json item, Error *error) {
     Survey *survey = context;
     Mirror *mirror = survey->mirror;
     arena_reset(&mirror->scratch);
     mirror_report(mirror, "Checking", mirror->items, 0);
+    count_parts(survey, item);
     Placed placed;
     Claim claim;
     if (!ledger_place(mirror, item, &placed, error) ||
@@ -53,7 +85,9 @@ bool mirror_survey(Mirror *mirror, Error *error) {
     bool ok = changes_start(&mirror->changes, error) &&
               client_each_item(mirror->client, mirror->source, survey_item, &survey, error);
     progress_clear(&mirror->progress);
-    list_overflows(&survey);
+    ok = ok && check_parts(&survey, error);
+    if (ok)
+        list_overflows(&survey);
     arena_free(&survey.arena);
     return ok && (!(survey.collisions || survey.overflows) ||
                   error_bad_request(

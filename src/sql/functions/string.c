@@ -37,7 +37,7 @@ static bool string_substring(const BuiltinCall *call, Json *result) {
 static bool string_case(const BuiltinCall *call, Json *result) {
     bool upper = call->builtin->variant == TO_UPPER;
     return give(result, json_string(unicode_map(call->arena, text_argument(call, 0),
-                                                upper ? utf8proc_toupper : utf8proc_tolower)));
+                                                upper ? unicode_upper : utf8proc_tolower)));
 }
 
 static bool string_reverse(const BuiltinCall *call, Json *result) {

@@ -1,6 +1,6 @@
 #include "sql/functions/unicode.h"
 
-enum { POINT_SIZE_MAX = 4, REPLACEMENT_CHARACTER = 0xFFFD };
+enum { POINT_SIZE_MAX = 4, SHARP_S = 0xDF, REPLACEMENT_CHARACTER = 0xFFFD };
 
 static bool starts_point(char byte) {
     return ((uint8_t)byte & 0xC0) != 0x80;
@@ -40,6 +40,11 @@ Slice unicode_map(Arena *arena, Slice text, int32_t (*map)(int32_t)) {
     while (text.size)
         unicode_add(&mapped, map(unicode_take(&text)));
     return buffer_slice(&mapped);
+}
+
+int32_t unicode_upper(int32_t point) {
+    /* Unicode gives this letter no single capital, but utf8proc does. */
+    return point == SHARP_S ? point : utf8proc_toupper(point);
 }
 
 int32_t unicode_fold(int32_t point) {

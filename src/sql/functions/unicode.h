@@ -13,6 +13,8 @@ size_t unicode_length(Slice text);
 size_t unicode_offset(Slice text, int64_t count);
 
 Slice unicode_map(Arena *arena, Slice text, int32_t (*map)(int32_t));
+/* Unicode's simple mapping. */
+int32_t unicode_upper(int32_t point);
 /* The same for every case of a letter. */
 int32_t unicode_fold(int32_t point);
 Slice unicode_reverse(Arena *arena, Slice text);

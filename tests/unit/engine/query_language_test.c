@@ -103,7 +103,7 @@ static const Case functions[] = {
     {"whole numbers", VALUES("INTDIV(-7, 2), INTMOD(-7, 2), INTBITNOT(0), INTDIV(1, 0), INTMOD(1, 0)"), "[[-3,-1,-1]]"},
     {"types", VALUES("IS_BOOL(0), IS_DEFINED(null), IS_FINITE_NUMBER(1 / 0), IS_INTEGER(2.0), IS_PRIMITIVE([])"), "[[false,true,false,true,false]]"},
     {"parsing", VALUES("StringToArray(' [1] '), StringToNull('null'), StringToArray('{}'), StringToNumber('0x'), StringToBoolean('true')"), "[[[1],null,true]]"},
-    {"strings are characters", VALUES("LENGTH('Växjö'), REVERSE('åb'), SUBSTRING('Växjö', 1, 2), UPPER('ö'), INDEX_OF('Växjö', 'j')"), "[[5,'bå','äx','Ö',3]]"},
+    {"strings are characters", VALUES("LENGTH('Växjö'), REVERSE('åb'), SUBSTRING('Växjö', 1, 2), UPPER('öß'), INDEX_OF('Växjö', 'j')"), "[[5,'bå','äx','Öß',3]]"},
     {"strings past their ends", VALUES("LEFT('ab', 9), RIGHT('ab', 9), SUBSTRING('ab', 5, 1), REPLICATE('ab', 2), REPLICATE('ab', 9999)"), "[['ab','ab','','abab']]"},
     {"letter case", VALUES("ENDSWITH('aÖ', 'ö'), ENDSWITH('aÖ', 'ö', true), STRINGEQUALS('É', 'é', true), CONTAINS_ALL_CI('Ab', 'a', 'B'), CONTAINS_ALL_CS('Ab', 'a', 'b'), CONTAINS_ANY_CS('Ab', 'a', 'b')"), "[[false,true,true,true,false,true]]"},
     {"patterns", VALUES("RegexMatch('Ab', '^a'), RegexMatch('Ab', '^a', 'i'), RegexMatch('é', '^.$')"), "[[false,true,true]]"},
