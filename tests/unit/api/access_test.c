@@ -266,6 +266,7 @@ static Slice bearer_token(void) {
 /* An expired token's signature on the claims of a live one. */
 static Slice forged_bearer(void) {
     Slice live = bearer_token();
+    assert(live.data);
     size_t kept = (size_t)((const char *)memrchr(live.data, '.', live.size) - live.data);
     return arena_printf(&server.arena, "%.*s%.*s", SLICE_ARGS(slice_head(live, kept)),
                         SLICE_ARGS(slice_skip(server.expired_bearer, kept)));
