@@ -17,6 +17,8 @@ as_root() {
   fi
 }
 
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
 need_packages() {
   if ! has apt-get; then
     say "this is not Debian, so see to the equivalents of: $*"
@@ -24,8 +26,7 @@ need_packages() {
   fi
   local package missing=()
   for package; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-      missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "installing ${missing[*]}"
@@ -35,6 +36,24 @@ apt-get install -y -qq --no-install-recommends ${missing[*]}" >&2
 
 # need_program PROGRAM PACKAGE...: a program from anywhere will do.
 need_program() { has "$1" || need_packages "${@:2}"; }
+
+# lend_file PATH TEXT: unless there is one, the file exists until this subshell ends.
+lend_file() {
+  [[ -e $1 ]] && return
+  lent_files+=("$1")
+  trap 'as_root rm -f "${lent_files[@]}"' EXIT
+  printf '%b\n' "$2" | as_root install -D /dev/stdin "$1"
+}
+
+# need_server PACKAGE SERVICE: Debian would start the service, now and at every boot.
+need_server() (
+  is_installed "$1" && return
+  has apt-get || { need_packages "$1" && return; }
+  lend_file /usr/sbin/policy-rc.d '#!/bin/sh\nexit 101'
+  lend_file /etc/postgresql-common/createcluster.d/orrery.conf 'create_main_cluster = false'
+  need_packages "$1"
+  as_root update-rc.d "$2" disable
+)
 
 # from_conda_forge FOLDER PACKAGE
 from_conda_forge() {
@@ -85,8 +104,16 @@ need_node_tools() {
   cp package-lock.json node_modules/installed-lock.json
 }
 
+need_cluster_tools() {
+  need_server postgresql postgresql
+  need_server etcd-server etcd
+  need_packages python3-etcd iproute2
+  need_server patroni patroni
+}
+
 need_test_tools() {
   need_build_tools
+  need_cluster_tools
   need_packages libcmocka-dev mold iproute2 openssl file
   need_program chromium chromium
   need_packages azure-cli

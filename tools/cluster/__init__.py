@@ -1,0 +1,1 @@
+"""A real cluster on one machine, for `./dev cluster`, the tests and the fault run."""

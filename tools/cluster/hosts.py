@@ -1,0 +1,237 @@
+"""Where programs run: on loopback, or each host in a network namespace of its own."""
+
+import ctypes
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+Command = Sequence[str | Path]
+Value = TypeVar("Value")
+
+# PostgreSQL refuses to run as root.
+SERVER_USER = "postgres" if os.geteuid() == 0 else None
+
+
+def wait_for(what: str, condition: Callable[[], Value], timeout_s: float = 90) -> Value:
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout_s} s for {what}")
+        time.sleep(0.05)
+    return value
+
+
+def server_folder(path: Path) -> Path:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if SERVER_USER:
+        shutil.chown(path, SERVER_USER)
+    return path
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="orrery-") as name:
+        yield server_folder(Path(name))
+
+
+def children(pid: int) -> list[int]:
+    with suppress(OSError):
+        return [*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+    return []
+
+
+def signal_all(pids: Iterable[int], how: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, how)
+
+
+def adopt_orphans() -> None:
+    """Makes this process the parent of servers that detach, so that it can collect them."""
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+
+
+class Host:
+    """The machine itself, reached on loopback."""
+
+    address = "127.0.0.1"
+    prefix: Command = ()
+
+    def __init__(self) -> None:
+        self._reserved: list[socket.socket] = []
+
+    def port(self) -> int:
+        """A port that the kernel hands to no one else, even while its server is down."""
+        held = socket.socket()
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        self._reserved.append(held)
+        return held.getsockname()[1]
+
+
+class Program:
+    """A server's process, which can be started again. It does not outlive its starter's thread."""
+
+    stop_signal = signal.SIGTERM
+    user = SERVER_USER
+
+    def __init__(self, name: str, parent: Path, host: Host) -> None:
+        self.name, self.host = name, host
+        self.folder = server_folder(parent / name)
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def _command(self, command: Command) -> Command:
+        identity = [f"--reuid={self.user}", f"--regid={self.user}", "--init-groups"]
+        death = f"--pdeathsig={self.stop_signal.name}"
+        return [*self.host.prefix, "setpriv", *(identity if self.user else []), death, *command]
+
+    def run(self, command: Command) -> str:
+        """Runs a tool where the server runs, and returns what it printed."""
+        done = subprocess.run(
+            self._command(command), cwd=self.folder, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"{self.name}: {Path(command[0]).name} failed: {done.stderr}")
+        return done.stdout.strip()
+
+    def spawn(self, command: Command, environment: Mapping[str, str] | None = None) -> None:
+        with open(self.folder / "log", "ab") as log:
+            self.process = subprocess.Popen(
+                self._command(command),
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C goes to the starter, which stops things in order.
+            )
+
+    def wait_until(self, state: str, condition: Callable[[], object]) -> None:
+        def reached() -> object:
+            if not self.running:
+                raise RuntimeError(f"{self.name} has exited:\n{self.log[-4000:]}")
+            return condition()
+
+        wait_for(f"{self.name} to be {state}; its log is in {self.folder}", reached)
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
+
+    def roots(self) -> list[int]:
+        return [self.process.pid] if self.process and self.running else []
+
+    def _freeze(self) -> list[int]:
+        roots = self.roots()
+        signal_all(roots, signal.SIGSTOP)  # First, so that they fork no more.
+        rest = [child for root in roots for child in children(root)]
+        signal_all(rest, signal.SIGSTOP)
+        return roots + rest
+
+    def pause(self) -> None:
+        self._freeze()
+
+    def resume(self) -> None:
+        roots = self.roots()
+        signal_all([child for root in roots for child in children(root)] + roots, signal.SIGCONT)
+
+    def kill(self) -> None:
+        """As when its machine dies, except that the page cache survives."""
+        adopt_orphans()
+        pids = self._freeze()
+        signal_all(pids, signal.SIGKILL)
+        if self.process:
+            self.process.wait()
+        for pid in pids:  # PostgreSQL would take a zombie for a running server.
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
+
+    def ask_to_stop(self) -> None:
+        if self.process and self.running:
+            self.resume()
+            self.process.send_signal(self.stop_signal)
+
+    def await_exit(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            if self.process:
+                self.process.wait(20)
+        self.kill()
+
+    def stop(self) -> None:
+        stop_all([self])
+
+
+def stop_all(programs: Sequence[Program]) -> None:
+    for program in programs:
+        program.ask_to_stop()
+    for program in programs:
+        program.await_exit()
+
+
+class NamespaceHost(Host):
+    def __init__(self, address: str, holder: subprocess.Popen[bytes]) -> None:
+        super().__init__()
+        self.address, self.holder = address, holder
+        self.prefix = ["nsenter", f"--target={holder.pid}", "--net"]
+
+
+def _ip(host: Host, commands: Iterable[str]) -> None:
+    script = "".join(f"{command}\n" for command in commands)
+    subprocess.run([*host.prefix, "ip", "-batch", "-"], input=script, text=True, check=True)
+
+
+class Network(ExitStack):
+    """Hosts on a bridge. It needs root, and moves the calling thread, with all that it starts
+    afterwards, into a new namespace from which it reaches every host and nothing else."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        new_network = 0x40000000
+        if ctypes.CDLL(None).unshare(new_network):
+            raise PermissionError("making network namespaces needs root")
+        self.hosts: list[Host] = []
+        self._cuts: list[tuple[Host, Host]] = []
+        bridge = ["link add name hub address 02:00:00:00:00:01 type bridge", "link set hub up"]
+        _ip(Host(), ["link set lo up", *bridge, "address add 10.0.0.1/24 dev hub"])
+
+    def add_host(self) -> Host:
+        # The namespace lasts until the holder's input is closed.
+        command = ["unshare", "--net", "sh", "-c", "echo; exec cat"]
+        pipe = subprocess.PIPE
+        holder = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        self.enter_context(holder)
+        assert holder.stdout and holder.stdout.readline()
+        number = len(self.hosts) + 2
+        host, link = NamespaceHost(f"10.0.0.{number}", holder), f"host{number}"
+        pair = f"link add name {link} type veth peer name eth0 netns {holder.pid}"
+        _ip(Host(), [pair, f"link set {link} master hub up"])
+        _ip(host, ["link set lo up", f"address add {host.address}/24 dev eth0", "link set eth0 up"])
+        self.hosts.append(host)
+        return host
+
+    def cut(self, host: Host, others: Iterable[Host]) -> None:
+        """Packets between them vanish without an error: they go to a card that no one has."""
+        pairs = [(host, other) for other in others if other is not host]
+        for source, target in pairs + [(other, host) for _, other in pairs]:
+            lost = f"neighbour replace {target.address} lladdr 02:00:00:00:00:ff dev eth0"
+            _ip(source, [f"{lost} nud permanent"])
+            self._cuts.append((source, target))
+
+    def heal(self) -> None:
+        for source in {source for source, _ in self._cuts}:
+            _ip(source, ["neighbour flush dev eth0 nud permanent"])
+        self._cuts.clear()
