@@ -5,6 +5,7 @@
  * Every commit here waits for the set's quorum. A failure that certainly changed nothing is a 503.
  * One whose outcome is unknown is a 408. Messages never hold a password. */
 #pragma once
+#include "base/clock.h"
 #include "store/store.h"
 
 typedef struct ReplicaSet ReplicaSet;
@@ -12,6 +13,7 @@ typedef struct ReplicaSet ReplicaSet;
 typedef struct {
     const char *url;    /* For libpq, with every server of the set as a host. */
     const char *region; /* The caller's. A server's is its setting `orrery.region`. */
+    const Clock *clock; /* For the life of tickets. NULL is the system's. */
 } ReplicaSetOptions;
 
 /* Connects, and prepares an empty database. `first` is the set that holds the catalog, or NULL if

@@ -1,0 +1,26 @@
+/* store/postgres/connection.h: one session with one server, which never waits long for it. */
+#pragma once
+#include "store/postgres/statement.h"
+
+typedef struct Connection Connection;
+
+/* How long a server may say nothing. A large statement is given longer. */
+enum { SILENCE_MS = 4000 };
+
+/* Takes over `link`. */
+MUST_USE Connection *connection_open(PGconn *link);
+/* Accepts NULL. */
+void connection_close(Connection *connection);
+
+/* After any but the first two, the connection is of no more use. */
+typedef enum {
+    OUTCOME_DONE,
+    OUTCOME_REFUSED, /* The server rolled it back. */
+    OUTCOME_UNSENT,  /* The connection was dead, or the server is no longer a primary. */
+    OUTCOME_BROKEN,  /* Sent, and then the connection was lost. */
+    OUTCOME_SILENT,  /* No answer in time. */
+} Outcome;
+
+/* Gives a result with OUTCOME_DONE, and otherwise an error: a 408 if a write is in doubt. */
+Outcome connection_run(Connection *connection, const Statement *statement,
+                       const Arguments *arguments, PGresult **result, Error *error);

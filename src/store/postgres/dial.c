@@ -1,0 +1,202 @@
+#include "store/postgres/dial.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { HEAD_START_MS = 200 };
+
+/* Every statement is written for one plan, which must not depend on statistics: a table that was
+ * empty a moment ago is large now. The lock timeout keeps sessions from piling up behind a commit
+ * that waits for its quorum. */
+static const char greeting_sql[] =
+    "set synchronous_commit = on; set default_transaction_isolation = 'read committed';"
+    "set statement_timeout = 0; set lock_timeout = '3s'; set client_min_messages = warning;"
+    "set plan_cache_mode = force_generic_plan; set jit = off; set enable_seqscan = off;"
+    "set enable_bitmapscan = off; set enable_sort = off; set enable_memoize = off;"
+    "set max_parallel_workers_per_gather = 0;"
+    "select pg_is_in_recovery(), current_setting('orrery.region', true),"
+    " case when pg_is_in_recovery() then pg_last_wal_replay_lsn()"
+    " else pg_current_wal_lsn() end - '0/0'";
+
+static Slice option_value(const PQconninfoOption *options, const char *keyword) {
+    while (strcmp(options->keyword, keyword) != 0)
+        options++;
+    return slice_of(options->val);
+}
+
+static size_t list_length(Slice list) {
+    size_t length = 1;
+    for (size_t i = 0; i < list.size; i++)
+        length += list.data[i] == ',';
+    return length;
+}
+
+/* A password with a bare @ or / spills into these, which messages quote. */
+static bool is_misread(Slice hosts, Slice ports, Slice database) {
+    return slice_contains(slice_skip(hosts, 1), SLICE("@")) ||
+           slice_contains(database, SLICE("@")) ||
+           (ports.size && strspn(ports.data, "0123456789,") < ports.size);
+}
+
+static bool split_servers(const PQconninfoOption *options, Arena *arena, Servers *servers) {
+    Slice hosts = option_value(options, "host"), addresses = option_value(options, "hostaddr"),
+          ports = option_value(options, "port");
+    servers->count = MAX_OF(list_length(hosts), list_length(addresses));
+    if (servers->count > SERVERS_MAX || is_misread(hosts, ports, option_value(options, "dbname")))
+        return false;
+    bool is_port_shared = list_length(ports) == 1;
+    for (size_t i = 0; servers->count > 1 && i < servers->count; i++) {
+        servers->each[i].host = arena_copy(arena, slice_cut(&hosts, ',')).data;
+        servers->each[i].hostaddr = arena_copy(arena, slice_cut(&addresses, ',')).data;
+        if (!is_port_shared) {
+            Slice port = slice_cut(&ports, ',');
+            servers->each[i].port = port.size ? arena_copy(arena, port).data : "5432";
+        }
+    }
+    return true;
+}
+
+bool servers_parse(const char *url, Arena *arena, Servers *servers, Error *error) {
+    *servers = (Servers){arena_copy(arena, slice_of(url)).data};
+    /* libpq's own complaint would quote the password. */
+    PQconninfoOption *options = pq.PQconninfoParse(url, NULL);
+    bool ok = options && split_servers(options, arena, servers);
+    pq.PQconninfoFree(options);
+    return ok || error_bad_request(error,
+                                   "A store's URL has the form postgresql://user:password@host:"
+                                   "port,host:port/database, with at most %d hosts. Percent-encode "
+                                   "any @, / or %% in the password.",
+                                   SERVERS_MAX);
+}
+
+typedef struct {
+    enum { UNSTARTED, CONNECTING, GREETING, READY, ENDED } stage;
+    PGconn *link;
+    short awaited;
+    Greeting *greeting;
+} Attempt;
+
+static void give_up(Attempt *attempt, Slice reason) {
+    snprintf(attempt->greeting->failure, sizeof attempt->greeting->failure, "%.*s",
+             SLICE_ARGS(reason));
+    attempt->stage = ENDED;
+}
+
+static void ignore_notice(void *context, const PGresult *notice) {
+    (void)context, (void)notice;
+}
+
+static void start(Attempt *attempt, const Servers *servers, size_t index) {
+    /* Those before the URL are defaults, and those after it override it. */
+    const char *const settings[][2] = {
+        {"fallback_application_name", "orrery"},
+        {"dbname", servers->url},
+        {"host", servers->each[index].host},
+        {"hostaddr", servers->each[index].hostaddr},
+        {"port", servers->each[index].port},
+        {"target_session_attrs", "any"},
+    };
+    const char *keywords[COUNT_OF(settings) + 1] = {0}, *values[COUNT_OF(settings) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        keywords[i] = settings[i][0], values[i] = settings[i][1];
+    PGconn *link = attempt->link = pq.PQconnectStartParams(keywords, values, true);
+    pq.PQsetNoticeReceiver(link, ignore_notice, NULL);
+    snprintf(attempt->greeting->address, sizeof attempt->greeting->address, "%.*s:%.*s",
+             SLICE_ARGS(slice_of(pq.PQhost(link))), SLICE_ARGS(slice_of(pq.PQport(link))));
+    attempt->stage = CONNECTING;
+    attempt->awaited = POLLOUT;
+    if (pq.PQstatus(link) == CONNECTION_BAD)
+        give_up(attempt, connection_failure(link));
+}
+
+static void go_on_connecting(Attempt *attempt) {
+    PGconn *link = attempt->link;
+    PostgresPollingStatusType status = pq.PQconnectPoll(link);
+    attempt->awaited = status == PGRES_POLLING_WRITING ? POLLOUT : POLLIN;
+    if (status == PGRES_POLLING_OK && pq.PQsendQuery(link, greeting_sql) &&
+        pq.PQsetnonblocking(link, true) == 0)
+        attempt->stage = GREETING;
+    else if (status == PGRES_POLLING_OK || status == PGRES_POLLING_FAILED)
+        give_up(attempt, connection_failure(link));
+}
+
+static void read_greeting(Greeting *greeting, const PGresult *result) {
+    greeting->has_answered = true;
+    greeting->is_standby = *pq.PQgetvalue(result, 0, 0) == 't';
+    snprintf(greeting->region, sizeof greeting->region, "%s", pq.PQgetvalue(result, 0, 1));
+    greeting->log_position = strtoull(pq.PQgetvalue(result, 0, 2), NULL, 10);
+}
+
+static void go_on_greeting(Attempt *attempt) {
+    PGconn *link = attempt->link;
+    if (!pq.PQconsumeInput(link))
+        give_up(attempt, connection_failure(link));
+    while (attempt->stage == GREETING && !pq.PQisBusy(link)) {
+        PGresult *result = pq.PQgetResult(link);
+        if (!result)
+            attempt->stage = READY;
+        else if (pq.PQresultStatus(result) == PGRES_TUPLES_OK)
+            read_greeting(attempt->greeting, result);
+        else if (pq.PQresultStatus(result) != PGRES_COMMAND_OK)
+            give_up(attempt, connection_failure(link));
+        pq.PQclear(result);
+    }
+}
+
+static bool meets_goal(const Dial *dial, const Greeting *greeting) {
+    if (dial->goal == DIAL_STANDBY)
+        return greeting->is_standby && slice_is_nocase(slice_of(greeting->region), dial->region);
+    return dial->goal == DIAL_PRIMARY && !greeting->is_standby;
+}
+
+static bool is_under_way(const Attempt *attempt) {
+    return attempt->stage == CONNECTING || attempt->stage == GREETING;
+}
+
+/* Waits once, and advances those that can. False if none is under way. */
+static bool advance(Attempt *attempts, size_t count, int64_t wait_ms) {
+    struct pollfd sockets[SERVERS_MAX];
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        bool waits = is_under_way(&attempts[i]);
+        sockets[i] =
+            (struct pollfd){waits ? pq.PQsocket(attempts[i].link) : -1, attempts[i].awaited};
+        any |= waits;
+    }
+    if (any && poll(sockets, count, (int)wait_ms) > 0)
+        for (size_t i = 0; i < count; i++)
+            if (sockets[i].revents)
+                (attempts[i].stage == CONNECTING ? go_on_connecting : go_on_greeting)(&attempts[i]);
+    return any;
+}
+
+/* Starts the servers that have a bit in `starters`, and waits for any to meet the goal. */
+static bool race(const Servers *servers, Dial *dial, Attempt *attempts, uint32_t starters,
+                 int patience_ms) {
+    for (size_t i = 0; i < servers->count; i++)
+        if (starters >> i & 1)
+            start(&attempts[i], servers, i);
+    int64_t deadline_ms = steady_ms() + patience_ms;
+    for (int64_t left_ms = patience_ms; left_ms > 0 && advance(attempts, servers->count, left_ms);
+         left_ms = deadline_ms - steady_ms())
+        for (dial->chosen = 0; dial->chosen < servers->count; dial->chosen++)
+            if (attempts[dial->chosen].stage == READY &&
+                meets_goal(dial, &dial->greetings[dial->chosen]))
+                return true;
+    return false;
+}
+
+PGconn *dial_servers(const Servers *servers, Dial *dial) {
+    Attempt attempts[SERVERS_MAX] = {0};
+    for (size_t i = 0; i < servers->count; i++) {
+        dial->greetings[i] = (Greeting){.failure = "no answer"};
+        attempts[i].greeting = &dial->greetings[i];
+    }
+    bool found = race(servers, dial, attempts, dial->favoured, HEAD_START_MS) ||
+                 race(servers, dial, attempts, ~dial->favoured, dial->patience_ms);
+    for (size_t i = 0; i < servers->count; i++)
+        if (!found || i != dial->chosen)
+            pq.PQfinish(attempts[i].link);
+    return found ? attempts[dial->chosen].link : NULL;
+}

@@ -1,0 +1,15 @@
+/* store/postgres/pool.h: a bounded number of connections to a set's primary, or to its standbys in
+ * one region. They are made when needed, and all dropped when one fails. */
+#pragma once
+#include "store/postgres/dial.h"
+#include "store/postgres/statement.h"
+
+typedef struct Pool Pool;
+
+/* Borrows `servers`, and `standby_region`, which is NULL for the primary. */
+MUST_USE Pool *pool_open(const Servers *servers, const char *standby_region, size_t capacity);
+/* Accepts NULL. */
+void pool_close(Pool *pool);
+
+MUST_USE PGresult *pool_run(Pool *pool, const Statement *statement, const Arguments *arguments,
+                            Error *error);

@@ -1,0 +1,26 @@
+/* store/postgres/reading.h: gets and scans of one version of a partition. Each statement checks
+ * that the server it runs on has that version. */
+#pragma once
+#include "store/postgres/leased.h"
+
+typedef struct Reading Reading;
+struct Reading {
+    ReplicaSet *set;
+    uint64_t storage_id;
+    ReadSource source;
+    Ticket ticket;
+    /* For the partition's owner, and otherwise NULL: */
+    Store *owner;
+    /* Brings the ticket's claim up to date, after the primary has refused it. */
+    bool (*renew)(Reading *reading, Error *error);
+    StoreSnapshot *pin; /* A scan closes it. */
+};
+
+MUST_USE bool reading_get(Reading reading, Slice key, Arena *arena, Slice *value, Error *error);
+
+/* With a `failure`, the scan has no rows and ends with it. */
+MUST_USE StoreScan *reading_scan_open(const StoreMethods *methods, Reading reading, StoreSpan span,
+                                      StoreDirection direction, const Error *failure);
+bool reading_scan_next(StoreScan *scan, Slice *key, Slice *value);
+void reading_scan_seek(StoreScan *scan, Slice key);
+bool reading_scan_close(StoreScan *scan, Error *error);
