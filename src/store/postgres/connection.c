@@ -43,7 +43,8 @@ void connection_close(Connection *connection) {
 static bool await(const Connection *connection, short events, int patience_ms) {
     struct pollfd socket = {pq.PQsocket(connection->link), events};
     int ready;
-    while ((ready = poll(&socket, 1, patience_ms)) < 0 && errno == EINTR) {}
+    while ((ready = poll(&socket, 1, patience_ms)) < 0 && errno == EINTR) {
+    }
     return ready > 0;
 }
 
@@ -90,8 +91,8 @@ static Outcome finish(Connection *connection, int patience_ms, PGresult **last, 
     if (outcome == OUTCOME_DONE)
         outcome = verdict;
     if (connection->has_skipped_quorum)
-        outcome = fail(connection, OUTCOME_BROKEN,
-                       SLICE("the wait for the standbys was cancelled"), error);
+        outcome = fail(connection, OUTCOME_BROKEN, SLICE("the wait for the standbys was cancelled"),
+                       error);
     if (outcome != OUTCOME_DONE) {
         pq.PQclear(*last);
         *last = NULL;
@@ -155,4 +156,12 @@ Outcome connection_run(Connection *connection, const Statement *statement,
         error_prefix(error, "The write may or may not have been made");
     }
     return outcome;
+}
+
+bool connection_do(Connection *connection, const Statement *statement, const Arguments *arguments,
+                   Error *error) {
+    PGresult *result;
+    Outcome outcome = connection_run(connection, statement, arguments, &result, error);
+    pq.PQclear(result);
+    return outcome == OUTCOME_DONE;
 }

@@ -24,3 +24,9 @@ typedef enum {
 /* Gives a result with OUTCOME_DONE, and otherwise an error: a 408 if a write is in doubt. */
 Outcome connection_run(Connection *connection, const Statement *statement,
                        const Arguments *arguments, PGresult **result, Error *error);
+/* Likewise, for a statement whose rows are of no interest. */
+MUST_USE bool connection_do(Connection *connection, const Statement *statement,
+                            const Arguments *arguments, Error *error);
+
+/* A connection to the primary that no pool shares, for a transaction of many statements. */
+MUST_USE Connection *replica_set_connect(ReplicaSet *set, Error *error);

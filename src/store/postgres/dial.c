@@ -90,12 +90,9 @@ static void ignore_notice(void *context, const PGresult *notice) {
 static void start(Attempt *attempt, const Servers *servers, size_t index) {
     /* Those before the URL are defaults, and those after it override it. */
     const char *const settings[][2] = {
-        {"fallback_application_name", "orrery"},
-        {"dbname", servers->url},
-        {"host", servers->each[index].host},
-        {"hostaddr", servers->each[index].hostaddr},
-        {"port", servers->each[index].port},
-        {"target_session_attrs", "any"},
+        {"fallback_application_name", "orrery"}, {"dbname", servers->url},
+        {"host", servers->each[index].host},     {"hostaddr", servers->each[index].hostaddr},
+        {"port", servers->each[index].port},     {"target_session_attrs", "any"},
     };
     const char *keywords[COUNT_OF(settings) + 1] = {0}, *values[COUNT_OF(settings) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(settings); i++)

@@ -4,7 +4,6 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "store/postgres/connection.h"
 
 /* A standby is only a convenience, so it is given less time and asked less often. */
 enum {
@@ -95,6 +94,14 @@ static bool connect_anew(Pool *pool, Loan *loan, Error *error) {
     pool->favoured = 1U << dial.chosen;
     *loan = (Loan){connection_open(link), dial.chosen, pool->generation};
     return true;
+}
+
+Connection *pool_connect(Pool *pool, Error *error) {
+    Loan loan;
+    pthread_mutex_lock(&pool->lock);
+    bool ok = connect_anew(pool, &loan, error);
+    pthread_mutex_unlock(&pool->lock);
+    return ok ? loan.connection : NULL;
 }
 
 static bool await_turn(Pool *pool, Error *error) {

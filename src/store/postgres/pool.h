@@ -1,8 +1,8 @@
 /* store/postgres/pool.h: a bounded number of connections to a set's primary, or to its standbys in
  * one region. They are made when needed, and all dropped when one fails. */
 #pragma once
+#include "store/postgres/connection.h"
 #include "store/postgres/dial.h"
-#include "store/postgres/statement.h"
 
 typedef struct Pool Pool;
 
@@ -11,5 +11,7 @@ MUST_USE Pool *pool_open(const Servers *servers, const char *standby_region, siz
 /* Accepts NULL. */
 void pool_close(Pool *pool);
 
+/* A new connection, which is the caller's to close. */
+MUST_USE Connection *pool_connect(Pool *pool, Error *error);
 MUST_USE PGresult *pool_run(Pool *pool, const Statement *statement, const Arguments *arguments,
                             Error *error);

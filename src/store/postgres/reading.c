@@ -32,7 +32,11 @@ static PGresult *ask(const Reading *reading, Lane lane, const Statement *stateme
     arguments.each[0] = INT8(reading->storage_id);
     arguments.each[1] = INT8(reading->ticket.claim);
     arguments.each[2] = INT8(reading->ticket.version);
-    PGresult *result = statement_run(reading->set, lane, statement, &arguments, error);
+    PGresult *result;
+    if (reading->session)
+        connection_run(reading->session, statement, &arguments, &result, error);
+    else
+        result = statement_run(reading->set, lane, statement, &arguments, error);
     if (!result || pq.PQntuples(result))
         return result;
     pq.PQclear(result);
@@ -75,11 +79,11 @@ typedef struct {
     StoreScan base;
     Reading reading;
     bool is_forward;
-    Buffer low, high;    /* The span. */
-    Buffer from, to;     /* The page holds every row between these positions. */
+    Buffer low, high; /* The span. */
+    Buffer from, to;  /* The page holds every row between these positions. */
     PGresult *page;
-    int count, next;     /* Rows in the page, and the one to give next. */
-    uint64_t page_rows;  /* To ask for next. */
+    int count, next;    /* Rows in the page, and the one to give next. */
+    uint64_t page_rows; /* To ask for next. */
     bool has_failed;
     Error failure;
 } Scan;
@@ -131,9 +135,9 @@ static void turn_page(Scan *scan) {
                             INT8(scan->page_rows),
                             INT8(bytes_max)}};
     pq.PQclear(scan->page);
-    scan->page = read_rows(&scan->reading,
-                           &get_page[scan->is_forward ? STORE_FORWARD : STORE_BACKWARD], arguments,
-                           &scan->failure);
+    scan->page =
+        read_rows(&scan->reading, &get_page[scan->is_forward ? STORE_FORWARD : STORE_BACKWARD],
+                  arguments, &scan->failure);
     if ((scan->has_failed = !scan->page))
         return;
     scan->count = result_bytes(scan->page, 0, 0).data ? pq.PQntuples(scan->page) : 0;

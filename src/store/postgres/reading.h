@@ -1,6 +1,7 @@
 /* store/postgres/reading.h: gets and scans of one version of a partition. Each statement checks
  * that the server it runs on has that version. */
 #pragma once
+#include "store/postgres/connection.h"
 #include "store/postgres/leased.h"
 
 typedef struct Reading Reading;
@@ -9,6 +10,7 @@ struct Reading {
     uint64_t storage_id;
     ReadSource source;
     Ticket ticket;
+    Connection *session; /* If not NULL, it is used in place of the set's pools. */
     /* For the partition's owner, and otherwise NULL: */
     Store *owner;
     /* Brings the ticket's claim up to date, after the primary has refused it. */
@@ -24,3 +26,9 @@ MUST_USE StoreScan *reading_scan_open(const StoreMethods *methods, Reading readi
 bool reading_scan_next(StoreScan *scan, Slice *key, Slice *value);
 void reading_scan_seek(StoreScan *scan, Slice key);
 bool reading_scan_close(StoreScan *scan, Error *error);
+
+/* Methods for a store that is one allocation, and is only read. */
+bool readonly_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
+                     Error *error);
+void readonly_maintain(Store *store);
+void readonly_close(Store *store);

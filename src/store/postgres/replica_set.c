@@ -26,6 +26,10 @@ PGresult *statement_run(ReplicaSet *set, Lane lane, const Statement *statement,
     return pool_run(set->pools[lane], statement, arguments, error);
 }
 
+Connection *replica_set_connect(ReplicaSet *set, Error *error) {
+    return pool_connect(set->pools[LANE_PRIMARY], error);
+}
+
 /* The lock lets nodes start together. */
 static bool create_schema(ReplicaSet *set, Error *error) {
     const char *sql =
@@ -43,16 +47,19 @@ static bool create_schema(ReplicaSet *set, Error *error) {
 static bool take_place(ReplicaSet *set, ReplicaSet *first, uint64_t id, Error *error) {
     static const Statement enroll = {STATEMENT_REPEATABLE, "select orrery.enroll($1)"};
     static const Statement place = {
-        STATEMENT_REPEATABLE, "update orrery.identity set cluster = $1, number = $2 where number is null"};
+        STATEMENT_REPEATABLE,
+        "update orrery.identity set cluster = $1, number = $2 where number is null"};
     uint64_t number = 0;
-    return (!first || statement_numbers(first, &enroll, &(Arguments){{INT8(id)}}, &number, 1, error)) &&
+    return (!first ||
+            statement_numbers(first, &enroll, &(Arguments){{INT8(id)}}, &number, 1, error)) &&
            statement_numbers(set, &place,
                              &(Arguments){{INT8(first ? first->cluster : id), INT8(number)}}, NULL,
                              0, error);
 }
 
 static bool identify(ReplicaSet *set, ReplicaSet *first, Error *error) {
-    static const Statement read_format = {STATEMENT_REPEATABLE, "select format from orrery.identity"};
+    static const Statement read_format = {STATEMENT_REPEATABLE,
+                                          "select format from orrery.identity"};
     static const Statement read_place = {STATEMENT_REPEATABLE,
                                          "select id, cluster, number from orrery.identity"};
     enum { ID, CLUSTER, NUMBER, COLUMNS };

@@ -10,8 +10,8 @@
 typedef struct {
     enum {
         STATEMENT_REPEATABLE, /* Harmless to repeat, so no failure is in doubt. */
-        STATEMENT_ONCE,  /* Sent at most once. */
-        STATEMENT_SCRIPT, /* Several commands without arguments, harmless to repeat. */
+        STATEMENT_ONCE,       /* Sent at most once. */
+        STATEMENT_SCRIPT,     /* Several commands without arguments, harmless to repeat. */
     } kind;
     const char *sql;
 } Statement;

@@ -44,8 +44,8 @@ static bool get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *a
     return reading_get(((TicketStore *)store)->reading, key, arena, value, error);
 }
 
-static bool commit(Store *store, const StoreBatch *batch, StoreDurability durability,
-                   Error *error) {
+bool readonly_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
+                     Error *error) {
     (void)store, (void)batch, (void)durability;
     return error_internal(error, "Only a partition's owner can write to it.");
 }
@@ -65,25 +65,25 @@ static StoreScan *scan_open(Store *store, const StoreSnapshot *snapshot, StoreSp
                              NULL);
 }
 
-static void maintain(Store *store) {
+void readonly_maintain(Store *store) {
     (void)store;
 }
 
-static void close_store(Store *store) {
+void readonly_close(Store *store) {
     free(store);
 }
 
 Store *ticket_store_open(ReplicaSet *set, uint64_t storage_id, ReadSource source, Ticket ticket) {
     static const StoreMethods methods = {get,
-                                         commit,
+                                         readonly_commit,
                                          snapshot_open,
                                          snapshot_close,
                                          scan_open,
                                          reading_scan_next,
                                          reading_scan_seek,
                                          reading_scan_close,
-                                         maintain,
-                                         close_store};
+                                         readonly_maintain,
+                                         readonly_close};
     TicketStore *store = NEW(TicketStore);
     store->base.methods = &methods;
     store->reading = (Reading){set, storage_id, source, ticket};

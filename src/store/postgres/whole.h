@@ -1,13 +1,19 @@
 /* store/postgres/whole.h: a cluster's rows as the one store that an embedded server would have, for
- * backing up and restoring. */
+ * backing up and restoring. There a key that starts with 'p' and a big-endian storage id is that
+ * partition's, and any other is the catalog's. */
 #pragma once
 #include "store/postgres/replica_set.h"
 #include "store/staging.h"
 
+#define WHOLE_PARTITION_MARK "p"
+
 /* Does no I/O, and refuses commits. A snapshot is one state of the catalog, with the rows of every
- * partition as they were at some moment while that state was current. sets[0] holds the catalog. */
+ * partition as they were at some moment while that state was current. It holds a transaction in
+ * each set, serves one thread at a time, and ends after two idle minutes. Borrows `sets`, of which
+ * the first holds the catalog. */
 MUST_USE Store *whole_store_open(ReplicaSet *const *sets, size_t count);
 
 /* Fills the first set of a cluster that has never been served, wholly or not at all. Otherwise
- * nothing is done and the failure is a 409. */
+ * nothing is done and the failure is a 409. The store that `fill` gets takes only commits, which
+ * put new keys. */
 MUST_USE bool whole_store_create(ReplicaSet *first, StoreFiller fill, void *context, Error *error);

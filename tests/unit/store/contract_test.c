@@ -246,15 +246,16 @@ static void an_unknown_format_is_refused(void **state) {
     assert_mentions(error.message, "no FORMAT file");
 }
 
-#define ON(start, test) {#test " (" #start ")", test, start_##start, stop}
+#define ON(start, test)                                                                            \
+    { #test " (" #start ")", test, start_##start, stop }
 #define ON_ALL(test) ON(in_memory, test), ON(on_disk, test), ON(leased, test)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_ALL(an_empty_value_is_not_absence), ON_ALL(scans_keep_to_their_span),
-        ON_ALL(a_snapshot_hides_later_edits), ON_ALL(random_use_agrees_with_a_model),
-        ON(on_disk, rows_outlive_a_restart),
-        ON(on_disk, a_directory_has_one_user), ON(on_disk, an_unknown_format_is_refused),
+        ON_ALL(an_empty_value_is_not_absence),     ON_ALL(scans_keep_to_their_span),
+        ON_ALL(a_snapshot_hides_later_edits),      ON_ALL(random_use_agrees_with_a_model),
+        ON(on_disk, rows_outlive_a_restart),       ON(on_disk, a_directory_has_one_user),
+        ON(on_disk, an_unknown_format_is_refused),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     replica_set_close(set);

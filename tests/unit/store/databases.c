@@ -39,7 +39,8 @@ const char *database_create(void) {
         abort();
     }
     const char *name = arena_printf(test_arena(), "test_%d_%d", getpid(), ++count).data;
-    database_sql(server, arena_printf(test_arena(), "create database %s", name).data);
+    database_sql(server,
+                 arena_printf(test_arena(), "create database %s strategy file_copy", name).data);
     return arena_printf(test_arena(), "%.*s/%s", (int)(strrchr(server, '/') - server), server, name)
         .data;
 }
@@ -50,4 +51,11 @@ ReplicaSet *test_set_open(const char *url, ReplicaSet *first) {
     ReplicaSet *set = replica_set_open(&(ReplicaSetOptions){url, .clock = &clock}, first, &error);
     assert_ok(set, &error);
     return set;
+}
+
+void put_row(Store *store, Slice key, const char *value) {
+    Error error;
+    StoreBatch batch = {test_arena()};
+    store_put(&batch, key, slice_of(value));
+    assert_ok(store_commit(store, &batch, STORE_SYNCED, &error), &error);
 }

@@ -11,3 +11,6 @@ const char *database_sql(const char *url, const char *sql);
 /* Never NULL. Its clock stands still until clock_advance. */
 ReplicaSet *test_set_open(const char *url, ReplicaSet *first);
 void clock_advance(int seconds);
+
+/* Commits one row, which must succeed. */
+void put_row(Store *store, Slice key, const char *value);

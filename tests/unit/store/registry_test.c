@@ -77,7 +77,8 @@ static void no_message_holds_the_password(void **state) {
     static const char *const passwords[] = {"secret", "secret%zz", "a@secret", "secret/secret",
                                             "1/secret"};
     for (size_t i = 0; i < COUNT_OF(passwords); i++) {
-        Slice wrong = arena_printf(test_arena(), "postgresql://postgres:%s%s", passwords[i], server);
+        Slice wrong =
+            arena_printf(test_arena(), "postgresql://postgres:%s%s", passwords[i], server);
         assert_null(strstr(refusal(wrong.data, NULL), "secret"));
         assert_mentions(error.message, i ? "Percent-encode" : "password authentication failed");
     }
@@ -86,7 +87,8 @@ static void no_message_holds_the_password(void **state) {
 static void a_server_that_is_down_is_passed_over(void **state) {
     (void)state;
     const char *server = strchr(url, '@') + 1;
-    Slice both = arena_printf(test_arena(), "%.*s%%2Fnowhere:1,%s", (int)(server - url), url, server);
+    Slice both =
+        arena_printf(test_arena(), "%.*s%%2Fnowhere:1,%s", (int)(server - url), url, server);
     ReplicaSet *set = test_set_open(both.data, NULL);
     ReplicaList replicas = replica_set_survey(set, test_arena());
     assert_int_equal(replicas.count, 2);
