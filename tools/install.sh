@@ -111,16 +111,32 @@ need_cluster_tools() {
   need_server patroni patroni
 }
 
+# Unpacked, not installed: that would spend over a minute compiling the Python of all of Azure.
+need_azure_cli() {
+  [[ -d $venv/azure-cli ]] && return
+  has apt-get || { need_packages azure-cli && return; }
+  say "unpacking azure-cli into $venv"
+  local folder
+  folder=$(mktemp -d "$venv/azure-cli.XXXX")
+  apt-cache show azure-cli &>/dev/null || as_root apt-get update -qq
+  apt-get install --simulate --no-install-recommends azure-cli | awk '$1 == "Inst" {print $2}' |
+    (cd "$folder" && xargs -r apt-get download -qq)
+  find "$folder" -maxdepth 1 -name '*.deb' -print0 |
+    xargs -0 -I {} dpkg-deb --extract {} "$folder"
+  rm -f "$folder"/*.deb
+  mv "$folder" "$venv/azure-cli"
+}
+
 need_test_tools() {
   need_build_tools
   need_cluster_tools
   need_packages libcmocka-dev mold iproute2 openssl file
   need_program chromium chromium
-  need_packages azure-cli
   need_program javac default-jdk-headless
   need_program mvn maven
   need_program go golang-go
   need_python_tools
+  need_azure_cli
   need_node_tools
 }
 

@@ -2,6 +2,7 @@
 // can be shared. Keys never do.
 import { useEffect, useState } from "preact/hooks";
 import { DEFAULT_ACCOUNT } from "./api/client";
+import { mayDiscard } from "./unsaved";
 
 export interface Route {
   account: string;
@@ -48,9 +49,10 @@ export const recalled = (name: string): string => current().detail.get(name) ?? 
 export function useRoute(): Route {
   const [route, setRoute] = useState(current);
   useEffect(() => {
-    const follow = (): void => setRoute(current());
+    const follow = (event: HashChangeEvent): void =>
+      mayDiscard() ? setRoute(current()) : history.pushState(null, "", event.oldURL);
     addEventListener("hashchange", follow);
-    follow();
+    setRoute(current());
     return () => removeEventListener("hashchange", follow);
   }, []);
   return route;

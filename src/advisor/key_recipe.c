@@ -9,7 +9,10 @@
 #include "json/build.h"
 #include "json/text.h"
 
-enum { HASH_BUCKETS_MAX = 1000000 };
+enum {
+    HASH_BUCKETS_MAX = 1000000,
+    UNIX_TIME_MIN = 100000000, /* In 1973. Less is likelier a count, a year or 20240131. */
+};
 
 static const struct {
     const char *name;
@@ -208,7 +211,7 @@ static bool parse_time(Slice text, int64_t *unix_s) {
 bool key_time_of(Json value, int64_t *unix_s) {
     if (value.type != JSON_NUMBER)
         return parse_time(json_text(value), unix_s);
-    if (value.number < 0 || value.number >= 1e14)
+    if (value.number < UNIX_TIME_MIN || value.number >= 1e14)
         return false;
     /* As seconds this would be past the year 5000. */
     *unix_s = (int64_t)(value.number >= 1e11 ? value.number / 1000 : value.number);

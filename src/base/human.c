@@ -7,6 +7,8 @@
 
 #include "base/buffer.h"
 
+#define DIGITS "0123456789"
+
 static const char size_prefixes[] = "KMGTP";
 
 /* Keeps one decimal below ten, unless it is zero. */
@@ -62,17 +64,30 @@ const char *human_share(Arena *arena, double fraction) {
     return arena_printf(arena, "%.*f%%", decimals_for(percent), percent).data;
 }
 
-/* Returns what follows the number, or NULL. A separator counts only before a group of three digits,
- * so that a decimal comma is refused rather than misread. */
+/* The size of the whole part that `text` starts with, if it is grouped as in 1,234,567; else 0. */
+static size_t grouped_size(const char *text) {
+    size_t size = strspn(text, DIGITS);
+    char separator = text[size];
+    if (size < 1 || size > 3 || *text == '0' || (separator != ',' && separator != '_'))
+        return 0;
+    while (text[size] == separator && strspn(text + size + 1, DIGITS) == 3)
+        size += 4;
+    return size;
+}
+
+/* Returns what follows the number, or NULL. A separator counts only between groups of thousands, so
+ * that a decimal comma is refused rather than misread. */
 static const char *read_number(const char *text, double *number) {
     char plain[64];
     size_t size = 0;
-    for (text += strspn(text, " "); *text && size + 1 < sizeof plain; text++) {
-        if (size && strchr(",_", *text) && strspn(text + 1, "0123456789") == 3)
-            continue;
-        if (!strchr("0123456789.eE+-", *text))
+    text += strspn(text, " ");
+    const char *digits = text + (*text == '-' || *text == '+');
+    const char *groups_end = digits + grouped_size(digits);
+    for (; *text && size + 1 < sizeof plain; text++) {
+        if (strchr(DIGITS ".eE+-", *text))
+            plain[size++] = *text;
+        else if (text >= groups_end)
             break;
-        plain[size++] = *text;
     }
     plain[size] = 0;
     char *end;

@@ -63,11 +63,16 @@ static bool set_flag(bool *flag, const char *text, Error *error) {
     return error_bad_request(error, "'%s' is neither true nor false.", text);
 }
 
+static const char *comma_hint(const char *text) {
+    return strchr(text, ',') ? " A comma only separates thousands; decimals follow a point." : "";
+}
+
 static bool set_number(Arena *arena, const Option *option, const char *text, Error *error) {
     bool whole = option->kind == OPTION_KIND_INTEGER;
     double number;
     if (!human_parse_number(text, &number) || (whole && number != floor(number)))
-        return error_bad_request(error, "'%s' is not a %snumber.", text, whole ? "whole " : "");
+        return error_bad_request(error, "'%s' is not a %snumber.%s", text, whole ? "whole " : "",
+                                 comma_hint(text));
     if (number < option->least || number > option->most) {
         bool low = number < option->least;
         double bound = low ? option->least : option->most;
@@ -96,7 +101,8 @@ static bool set_option(Arena *arena, const Option *option, Slice value, Error *e
         return true;
     case OPTION_KIND_SIZE:
         return human_parse_size(value.data, option->size) ||
-               error_bad_request(error, "'%s' is not a size, such as 512KB or 50GB.", value.data);
+               error_bad_request(error, "'%s' is not a size, such as 512KB or 50GB.%s", value.data,
+                                 comma_hint(value.data));
     default:
         return set_number(arena, option, value.data, error);
     }

@@ -35,7 +35,8 @@ static bool pointer_parse(Arena *arena, Slice text, Pointer *pointer, Error *err
         return error_bad_request(error, "The path '%.*s' must start with '/'.", SLICE_ARGS(text));
     *pointer = (Pointer){0};
     char *next = arena_alloc(arena, text.size);
-    for (size_t i = 0; i < text.size; i++) {
+    LIST_PUSH(arena, pointer, slice_make(next, 0));
+    for (size_t i = 1; i < text.size; i++) {
         char byte = text.data[i];
         if (byte == '/') {
             if (pointer->count == JSON_DEPTH_MAX)

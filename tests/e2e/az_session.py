@@ -23,7 +23,8 @@ use_dynamic_install=no
 """
 
 
-def main(folder):
+def main(folder, packages):
+    sys.path.insert(0, packages)
     os.environ["AZURE_CONFIG_DIR"] = str(folder)
     from azure.cli.core import __version__, get_default_cli
 
@@ -46,4 +47,4 @@ def main(folder):
         print(json.dumps([status, json.loads(output.getvalue() or "null")]), flush=True)
 
 
-main(Path(sys.argv[1]))
+main(Path(sys.argv[1]), sys.argv[2])

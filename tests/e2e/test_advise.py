@@ -316,3 +316,38 @@ def test_a_bad_workload_is_refused_by_its_line(tmp_path, line, message):
         "advise", lines(tmp_path / "i.jsonl", orders(5)), "--workload", workload, check=False
     )
     assert done.returncode == 1 and message in done.stderr and "line 2" in done.stderr
+
+
+TIMED = [{"city": f"c{n % 9}", "n": n, "at": f"2024-01-{n % 28 + 1:02}"} for n in range(100)]
+NO_CITY = "No item that was sampled has a value at /City. Some have /city."
+
+
+@pytest.mark.parametrize(
+    ("arguments", "line", "message"),
+    [
+        (["--price", "0,008"], None, "decimals follow a point"),
+        (["--partition-key", "/n+month(/city)"], None, "/city holds neither"),
+        (["--partition-key", "month(/n)"], None, "/n holds neither"),
+        (["--partition-key", "/n+/City"], None, NO_CITY),
+        ([], query("SELECT * FROM c WHERE c.City = 'c1'", 1), NO_CITY),
+        ([], query("SELECT * FROM c WHERE c.City > @c", 1), NO_CITY),
+        ([], {"read": True, "by": ["/City"], "perSecond": 1}, NO_CITY),
+        ([], {"transaction": True, "by": ["/City"], "perSecond": 1}, NO_CITY),
+    ],
+)
+def test_a_slip_is_refused_rather_than_judged(tmp_path, arguments, line, message):
+    workload = ["--workload", lines(tmp_path / "workload.jsonl", [line])] if line else []
+    done = run("advise", lines(tmp_path / "i.jsonl", TIMED), *arguments, *workload, check=False)
+    assert done.returncode and message in done.stderr
+
+
+def test_what_may_be_meant_is_only_pointed_out(advise):
+    workload = [
+        query("SELECT * FROM c WHERE NOT IS_DEFINED(c.gone) AND c._ts > @t", 1),
+        query("SELECT * FROM c WHERE c.rare = 1", 1) | {"db": "d", "container": "recorded"},
+    ]
+    items = TIMED + [{"at": "soon"}] * 25
+    advice = advise(items, workload=workload, keys=["month(/at)"])
+    absent = [text.split()[-1] for text in advice["assumptions"] if "No item" in text]
+    assert sorted(absent) == ["/gone.", "/rare."]
+    assert any("Unix time in 20% of" in text for text in advice["candidates"][0]["findings"])

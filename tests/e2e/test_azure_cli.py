@@ -12,7 +12,8 @@ from azure.cosmos.exceptions import CosmosHttpResponseError
 
 from harness import environment
 
-SYSTEM_PYTHON = "/usr/bin/python3"  # The one that Debian's azure-cli is installed for.
+SYSTEM_PYTHON = "/usr/bin/python3"  # The one that Debian's azure-cli is built for.
+UNPACKED = Path(sys.prefix, "azure-cli/usr/lib/python3/dist-packages")  # By ./dev tools.
 TENANT = "6f1d0c52-3b7e-4a55-9d10-2c8f4e7a9b31"
 ACCOUNT = "-g exams -n results"
 DATABASE = "-g exams -a results -n ExamsData"
@@ -47,7 +48,7 @@ def test_the_cli_manages_accounts(request, start_server, tmp_path):
 
     server = start_server(durable=True)
     with subprocess.Popen(
-        [SYSTEM_PYTHON, "-I", Path(__file__).with_name("az_session.py"), tmp_path],
+        [SYSTEM_PYTHON, "-I", Path(__file__).with_name("az_session.py"), tmp_path, UNPACKED],
         env=environment(REQUESTS_CA_BUNDLE=server.ca_file),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -138,6 +138,36 @@ test("a conflicting edit is shown, and loses nothing until it is settled", async
   assert.equal(await author(), undefined);
 });
 
+test("unsaved edits are not left without asking", async (t) => {
+  const container = await createContainer(server.client());
+  await Promise.all(["a", "b"].map((id) => container.items.create({ id, pk: 1 })));
+  const page = await open(t, place(container, "items"));
+  const asked = async (answer, action) => {
+    const settled = page.waitForEvent("dialog").then((dialog) => dialog[answer]());
+    await Promise.all([settled, action()]);
+  };
+  await rows(page).first().click();
+  await write(page, "Item", '{"draft": true}');
+  const address = page.url();
+  await asked("dismiss", () => rows(page).last().click());
+  await asked("dismiss", () => tab(page, "Scripts"));
+  await asked("dismiss", () => page.evaluate(() => void setTimeout(() => location.reload())));
+  await shows(editor(page, "Item"), "draft");
+  assert.equal(await page.evaluate(() => location.href), address);
+
+  await asked("accept", () => tab(page, "Scripts"));
+  await button(page, "New trigger").click();
+  await write(page, "Script", "function draft() {}");
+  await asked("dismiss", () => button(page, "New function").click());
+  await asked("accept", () => tab(page, "Settings"));
+  await write(page, "Indexing policy", '{"indexingMode": "none", "automatic": false}');
+  await asked("dismiss", () => tab(page, "Items"));
+  await button(page, "Save indexing policy").click();
+  await shows(page.getByRole("region", { name: "Indexing" }), "Saved");
+  await tab(page, "Items");
+  await rows(page).first().waitFor();
+});
+
 test("a file is checked, uploaded, paged and filtered", async (t) => {
   const container = await createContainer(server.client());
   const page = await open(t, place(container, "items"));

@@ -9,6 +9,7 @@ import { useAction, useLoad } from "../hooks";
 import { DeleteButton } from "../ui/Dialog";
 import { Editor } from "../ui/Editor";
 import { Await, Outcome } from "../ui/states";
+import { useUnsaved } from "../unsaved";
 
 interface Props {
   container: Container;
@@ -40,7 +41,9 @@ function template(container: Container): unknown {
 }
 
 export function NewItem({ container, changed }: Props): VNode {
-  const [text, setText] = useState(() => pretty(template(container)));
+  const [blank] = useState(() => pretty(template(container)));
+  const [text, setText] = useState(blank);
+  useUnsaved(text !== blank);
   const action = useAction();
   const save = (): void =>
     action.run(async () => {
@@ -69,6 +72,8 @@ function Revision({ container, changed, first }: Props & { first: Item }): VNode
   const [base, setBase] = useState(first);
   const [text, setText] = useState(contentOf(first));
   const [theirs, setTheirs] = useState<Item>();
+  const unsaved = text !== contentOf(base);
+  useUnsaved(unsaved);
   const action = useAction();
   const path = [...container.path, "docs", base.id];
   const key = keyHeader(keyOf(container, base));
@@ -110,7 +115,7 @@ function Revision({ container, changed, first }: Props & { first: Item }): VNode
         <DeleteButton kind="item" name={base.id} remove={remove} />
         <button
           class="primary"
-          disabled={action.busy || !!theirs || text === contentOf(base)}
+          disabled={action.busy || !!theirs || !unsaved}
           onClick={() => saveOver(base)}
         >
           Save

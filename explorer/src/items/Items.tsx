@@ -9,6 +9,7 @@ import { moveFocus, useLoad } from "../hooks";
 import { recalled, remember } from "../route";
 import { Pager, submitting } from "../ui/controls";
 import { Await, Empty } from "../ui/states";
+import { mayDiscard } from "../unsaved";
 import { NewItem, StoredItem } from "./ItemEditor";
 import { Upload } from "./Upload";
 
@@ -31,6 +32,9 @@ export function Items({ container }: { container: Container }): VNode {
 
   const addressOf = (item: Item): string => JSON.stringify([item.id, ...keyOf(container, item)]);
   const choose = (address: string): void => (setChosen(address), remember("item", address));
+  const open = (address: string): void => {
+    if (address !== chosen && mayDiscard()) choose(address);
+  };
   const refresh = (): void => setListing((old) => ({ ...old }));
   const changed = (item?: Item): void => (choose(item ? addressOf(item) : ""), refresh());
   const apply = (): void => (setListing({ filter: typed }), setIndex(0), remember("filter", typed));
@@ -52,7 +56,7 @@ export function Items({ container }: { container: Container }): VNode {
           <UploadIcon />
           Upload
         </button>
-        <button type="button" class="primary" onClick={() => choose(NEW)}>
+        <button type="button" class="primary" onClick={() => open(NEW)}>
           <Plus />
           New item
         </button>
@@ -82,7 +86,7 @@ export function Items({ container }: { container: Container }): VNode {
                         class="entry"
                         tabIndex={row ? -1 : 0}
                         aria-current={addressOf(item) === chosen}
-                        onClick={() => choose(addressOf(item))}
+                        onClick={() => open(addressOf(item))}
                       >
                         <span>{item.id}</span>
                         <span>{keyText(keyOf(container, item))}</span>

@@ -7,6 +7,7 @@ import type { ContainerBody, Resource } from "../api/types";
 import { useLoad } from "../hooks";
 import { href, useRoute } from "../route";
 import { Await } from "../ui/states";
+import { mayDiscard } from "../unsaved";
 import { NewContainer } from "../views/NewContainer";
 import { AccountOverview, DatabaseOverview } from "../views/Overview";
 import { ContainerPage } from "./ContainerPage";
@@ -111,7 +112,7 @@ export function App(): VNode {
               class="icon"
               aria-label="Forget the key"
               title="Forget the key"
-              onClick={() => (signOut(account), reconnect())}
+              onClick={() => mayDiscard() && (signOut(account), reconnect())}
             >
               <LogOut />
             </button>

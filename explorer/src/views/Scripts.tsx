@@ -10,6 +10,7 @@ import { Choice, Field, submitting } from "../ui/controls";
 import { DeleteButton } from "../ui/Dialog";
 import { Editor } from "../ui/Editor";
 import { Await, Empty, Outcome, Problem } from "../ui/states";
+import { mayDiscard, useUnsaved } from "../unsaved";
 
 interface Script extends Resource {
   body: string;
@@ -94,12 +95,14 @@ function ScriptEditor(props: {
   changed: (id: string) => void;
 }): VNode {
   const { container, kind, script, action } = props;
-  const [draft, setDraft] = useState({
+  const stored = {
     id: "",
     body: KINDS[kind].start,
     ...(kind === "triggers" && { triggerType: "Pre", triggerOperation: "All" }),
     ...script,
-  });
+  };
+  const [draft, setDraft] = useState(stored);
+  useUnsaved(pretty(draft) !== pretty(stored));
   const setter = (name: keyof Script) => (value: string) =>
     setDraft((old) => ({ ...old, [name]: value }));
   const feed = [...container.path, kind];
@@ -180,7 +183,11 @@ export function Scripts({ container }: { container: Container }): VNode {
     [],
   );
   const choose = (place: string): void => (setChosen(place), remember("script", place));
-  const open = (place: string): void => (choose(place), action.run(async () => {}));
+  const open = (place: string): void => {
+    if (place === chosen || !mayDiscard()) return;
+    choose(place);
+    action.run(async () => {});
+  };
   const kind = kinds.find((one) => chosen.startsWith(`${one}/`));
   return (
     <Await on={lists}>

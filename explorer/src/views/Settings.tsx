@@ -9,6 +9,7 @@ import { Card, Choice, Field, submitting } from "../ui/controls";
 import { DeleteButton } from "../ui/Dialog";
 import { Editor } from "../ui/Editor";
 import { Outcome } from "../ui/states";
+import { forgetUnsaved, useUnsaved } from "../unsaved";
 import { Throughput } from "./Throughput";
 
 interface Part {
@@ -26,6 +27,7 @@ function TimeToLive({ body, save }: Part): VNode {
   const [seconds, setSeconds] = useState(ttl > 0 ? String(ttl) : "");
   const action = useAction();
   const defaultTtl = { off: undefined, item: -1, all: Number(seconds) }[expiry];
+  useUnsaved((defaultTtl ?? 0) !== ttl);
   return (
     <Card title="Time to live">
       <form onSubmit={submitting(() => action.run(() => save({ defaultTtl })))}>
@@ -52,9 +54,15 @@ function TimeToLive({ body, save }: Part): VNode {
 
 function Indexing({ body, save }: Part): VNode {
   const [text, setText] = useState(pretty(body.indexingPolicy));
+  const [saved, setSaved] = useState(text);
+  useUnsaved(text !== saved);
   const action = useAction();
   const submit = (): void =>
-    action.run(() => save({ indexingPolicy: parseJson(text, "The policy") }));
+    action.run(async () => {
+      const done = await save({ indexingPolicy: parseJson(text, "The policy") });
+      setSaved(text);
+      return done;
+    });
   return (
     <Card title="Indexing">
       <Editor label="Indexing policy" language="json" value={text} set={setText} submit={submit} />
@@ -82,6 +90,7 @@ export function Settings({
   };
   const remove = async (): Promise<void> => {
     await client.send("DELETE", path);
+    forgetUnsaved();
     go(client.account, database);
     changed();
   };

@@ -36,6 +36,33 @@ static void add_pin(Study *study, Lookup *lookup, const JsonPath *path, size_t v
     LIST_PUSH(study->arena, &lookup->pins, (Pin){property->path, MAX_OF(values, 1)});
 }
 
+static bool is_in_sample(const Study *study, const JsonPath *path) {
+    /* The server adds these, so the sample lacks them. */
+    Slice name = path->items[0].name;
+    bool found = index_omits_property(name) || slice_is(name, "_ts") ||
+                 index_policy_computed_query(study->container.rules.index, path).data;
+    for (size_t i = 0; !found && i < study->sample.count; i++)
+        found = json_is_defined(json_path_get(path, study->sample.items[i].body));
+    return found;
+}
+
+/* A request that looks items up by a property that none has is likely misspelt, unless it was
+ * recorded. Any other use, such as NOT IS_DEFINED, may well be meant. */
+static bool check_named(Study *study, const Demand *demand, const JsonPath *path, bool looked_up,
+                        Error *error) {
+    if (is_in_sample(study, path))
+        return true;
+    const char *absence = absence_of(study, path);
+    if (looked_up && !demand->container.data)
+        return error_bad_request(error, "%s", absence);
+    Slice note = arena_printf(study->arena, "The workload's paths are spelt right. %s", absence);
+    LIST_EACH (assumption, &study->assumptions)
+        if (slice_equal(*assumption, note))
+            return true;
+    LIST_PUSH(study->arena, &study->assumptions, note);
+    return true;
+}
+
 typedef struct {
     ItemSource source;
     const Sample *sample;
@@ -179,11 +206,17 @@ static Subjects find_subjects(const Study *study, const Parameters *parameters, 
 }
 
 /* Also narrows the subjects to the values that the query itself states, if any item has them. */
-static void find_pins(Study *study, Lookup *lookup, const Statement *statement,
-                      const Parameters *parameters, Subjects *subjects, Arena *arena) {
+static bool find_pins(Study *study, Lookup *lookup, const Statement *statement,
+                      const Parameters *parameters, Subjects *subjects, Arena *arena,
+                      Error *error) {
     LIST_EACH (path, &parameters->filtered) {
         JsonList values;
-        if (!pins_at_path(statement, path, arena, &values))
+        bool pinned = pins_at_path(statement, path, arena, &values);
+        bool looked_up =
+            is_drawn(parameters, path) || (pinned && !is_among(&values, json_undefined()));
+        if (!check_named(study, lookup->demand, path, looked_up, error))
+            return false;
+        if (!pinned)
             continue;
         add_pin(study, lookup, path, values.count);
         if (is_drawn(parameters, path))
@@ -194,6 +227,7 @@ static void find_pins(Study *study, Lookup *lookup, const Statement *statement,
                 subjects->items[kept++] = *subject;
         subjects->count = kept ? kept : subjects->count;
     }
+    return true;
 }
 
 static bool compile_draw(const Study *study, const Lookup *lookup, const Parameters *parameters,
@@ -214,9 +248,9 @@ static bool price_query(Study *study, Lookup *lookup, size_t draws, Arena *arena
                          SLICE_ARGS(open->name), SLICE_ARGS(lookup->demand->query));
     Subjects subjects = find_subjects(study, &parameters, arena);
     if (!compile_draw(study, lookup, &parameters, subjects.items[0].index, arena, &statement,
-                      error))
+                      error) ||
+        !find_pins(study, lookup, &statement, &parameters, &subjects, arena, error))
         return false;
-    find_pins(study, lookup, &statement, &parameters, &subjects, arena);
     draws = parameters.open.count ? MIN_OF(draws, subjects.count) : 1;
     double mean_ru = 0, each = 1 / (double)subjects.count;
     bool ok = true;
@@ -299,6 +333,9 @@ bool lookups_price(Study *study, Error *error) {
     size_t count = 0;
     for (uint32_t i = 0; i < workload->count; i++) {
         const Demand *demand = &workload->items[i];
+        LIST_EACH (path, &demand->by)
+            if (!property_at(study, path) && !check_named(study, demand, path, true, error))
+                return error_wrap(error, "The workload's \"by\"");
         if (demand->kind == DEMAND_WRITE) {
             study->writes_per_s += demand->per_second;
             if (demand->verb == ITEM_CREATE || demand->verb == ITEM_UPSERT)

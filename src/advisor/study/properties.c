@@ -51,8 +51,7 @@ static bool ends_in_word(const JsonPath *path, const char *words) {
 static bool is_time(const JsonPath *path, Json value) {
     int64_t unix_s;
     return key_time_of(value, &unix_s) &&
-           (value.type == JSON_STRING ||
-            (value.number > 1e8 && ends_in_word(path, "time timestamp ts date at created")));
+           (value.type == JSON_STRING || ends_in_word(path, "time timestamp ts date at created"));
 }
 
 static bool has_subseconds(Json time) {
@@ -145,13 +144,41 @@ static void add_commonest(Study *study) {
     }
 }
 
-static bool require(Study *study, const JsonPath *path, Error *error) {
-    if (add_property(study, path))
-        return true;
-    Buffer text = buffer_in(study->arena);
+const char *absence_of(const Study *study, const JsonPath *path) {
+    Buffer text = buffer_in(study->arena), out = buffer_in(study->arena);
     json_path_print(&text, path);
-    return error_bad_request(error, "No item that was sampled has a value at %s.",
-                             buffer_text(&text));
+    buffer_printf(&out, "No item that was sampled has a value at %s.", buffer_text(&text));
+    LIST_EACH (property, &study->properties)
+        if (strcasecmp(property->text, buffer_text(&text)) == 0)
+            buffer_printf(&out, " Some have %s.", property->text);
+    return buffer_text(&out);
+}
+
+static bool require(Study *study, const JsonPath *path, Error *error) {
+    return add_property(study, path) || error_bad_request(error, "%s", absence_of(study, path));
+}
+
+static bool refuse_as_time(const Property *property, Error *error) {
+    return error_bad_request(error, "%s holds neither ISO 8601 dates nor Unix times.",
+                             property->text);
+}
+
+size_t items_with_part(const Study *study, const KeyPart *part) {
+    size_t count = 0;
+    for (size_t i = 0; i < study->sample.count; i++)
+        count += key_part_is_in(part, study->sample.items[i].body);
+    return count;
+}
+
+/* A plain key that no item has gets a verdict. A synthetic one would only lose a part unseen. */
+static bool add_key_properties(Study *study, const KeyRecipe *key, Error *error) {
+    KEY_EACH_PART (part, key) {
+        if (!add_property(study, &part->path) && key_recipe_is_synthetic(key))
+            return error_bad_request(error, "%s", absence_of(study, &part->path));
+        if (key_part_is_time(part) && !items_with_part(study, part))
+            return refuse_as_time(property_at(study, &part->path), error);
+    }
+    return true;
 }
 
 static const Property *guess_clock(const Study *study) {
@@ -189,9 +216,8 @@ bool properties_find(Study *study, Error *error) {
     const AdviceOptions *options = study->options;
     add_commonest(study);
     for (size_t i = 0; i < options->key_count; i++)
-        KEY_EACH_PART (part, &options->keys[i]) {
-            add_property(study, &part->path);
-        }
+        if (!add_key_properties(study, &options->keys[i], error))
+            return error_wrap(error, "The partition key '%s'", options->keys[i].text.data);
     LIST_EACH (path, &options->growing)
         if (!require(study, path, error))
             return false;
@@ -206,9 +232,7 @@ bool properties_find(Study *study, Error *error) {
         return false;
     study->period_count = 1;
     study->clock = options->time.count ? property_at(study, &options->time) : guess_clock(study);
-    return !study->clock || sort_by_clock(study) ||
-           error_bad_request(error, "%s holds neither ISO 8601 dates nor Unix times.",
-                             study->clock->text);
+    return !study->clock || sort_by_clock(study) || refuse_as_time(study->clock, error);
 }
 
 bool value_keeps_share(double its_items, double items, double values) {

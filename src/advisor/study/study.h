@@ -121,6 +121,9 @@ typedef struct {
 MUST_USE bool properties_find(Study *study, Error *error);
 /* NULL if no sampled item has it. */
 Property *property_at(const Study *study, const JsonPath *path);
+/* A sentence that says so of a path that no sampled item has. */
+const char *absence_of(const Study *study, const JsonPath *path);
+size_t items_with_part(const Study *study, const KeyPart *part);
 /* Whether a value of a growing property is so common that it is taken to keep its share. */
 bool value_keeps_share(double its_items, double items, double values);
 Json period_start(const Study *study, size_t period);

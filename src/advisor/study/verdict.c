@@ -88,6 +88,14 @@ static void judge_items(Judge *judge) {
         if (property && property->is_measurement && !property->asked)
             find(judge, VERDICT_POOR, "%s looks like a measurement, which requests seldom know.",
                  property->text);
+        if (!property || !key_part_is_time(part))
+            continue;
+        size_t untimed = property->present - items_with_part(judge->study, part);
+        double share = (double)untimed / (double)judge->study->sample.count;
+        if (untimed)
+            find(judge, share >= 0.1 ? VERDICT_POOR : VERDICT_FAIR,
+                 "%s is neither an ISO 8601 date nor a Unix time in %s of the items.",
+                 property->text, human_share(arena, share));
     }
 }
 

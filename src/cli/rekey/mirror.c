@@ -152,16 +152,24 @@ bool mirror_follow(Mirror *mirror, Error *error) {
     return changes_read(&mirror->changes, apply_change, mirror, error) && flush(mirror, error);
 }
 
-static bool confirm_source_item(void *context, Json item, Error *error) {
-    Scan *scan = context;
+/* Marks the item's entry as seen. NULL on failure. */
+static Entry *sight(Scan *scan, __typeof__(ledger_place) *place, Json item, Placed *placed,
+                    Error *error) {
     note_scanned(scan);
-    Placed placed;
-    if (!ledger_place(scan->mirror, item, &placed, error))
-        return false;
-    Entry *entry = ledger_entry(scan->mirror, placed.slot);
+    if (!place(scan->mirror, item, placed, error))
+        return NULL;
+    Entry *entry = ledger_entry(scan->mirror, placed->slot);
     entry->seen = true;
-    entry->confirmed = entry->wanted == placed.digest && slice_equal(entry->owner, placed.owner);
-    return true;
+    return entry;
+}
+
+static bool confirm_source_item(void *scan, Json item, Error *error) {
+    Placed placed;
+    Entry *entry = sight(scan, ledger_place, item, &placed, error);
+    if (entry)
+        entry->confirmed =
+            entry->wanted == placed.digest && slice_equal(entry->owner, placed.owner);
+    return entry;
 }
 
 /* An item that has expired, or whose key was deleted, vanishes before the feed says so. */
@@ -179,14 +187,10 @@ static bool settle_unconfirmed(Scan *scan, Error *error) {
 
 static bool confirm_copied_item(void *context, Json item, Error *error) {
     Scan *scan = context;
-    note_scanned(scan);
     Placed placed;
-    if (!ledger_place_copy(scan->mirror, item, &placed, error))
-        return false;
-    Entry *entry = ledger_entry(scan->mirror, placed.slot);
-    entry->seen = true;
-    scan->differences += entry->wanted != placed.digest;
-    return true;
+    Entry *entry = sight(scan, ledger_place_copy, item, &placed, error);
+    scan->differences += entry && entry->wanted != placed.digest;
+    return entry;
 }
 
 static void forget_sightings(Mirror *mirror) {

@@ -159,7 +159,10 @@ static int key_in_range(size_t index) {
 
 static bool read_versions(int key, uint64_t after_lsn, FeedPage *page) {
     const Container *container = open_container();
-    FeedRequest request = {{fixture_key(fixture, container, key)}, true, FEED_AFTER_LSN, after_lsn};
+    FeedRequest request = {.target = {fixture_key(fixture, container, key)},
+                           .all_versions = true,
+                           .start = FEED_AFTER_LSN,
+                           .after_lsn = after_lsn};
     bool ok = change_feed_read(container, &request, &(Call){arena}, page, error);
     container_close(container);
     return ok;

@@ -7,15 +7,17 @@
 
 #include "base/error.h"
 
-#define GEOS_FUNCTIONS(X)                                                                          \
-    X(GEOS_init_r)                                                                                 \
-    X(GEOS_finish_r)                                                                               \
-    X(GEOSFree_r)                                                                                  \
-    X(GEOSGeom_destroy_r)                                                                          \
-    X(GEOSCoordSeq_copyFromBuffer_r)                                                               \
-    X(GEOSGeom_createPoint_r) X(GEOSGeom_createLineString_r) X(GEOSGeom_createLinearRing_r)        \
-        X(GEOSGeom_createPolygon_r) X(GEOSGeom_createCollection_r) X(GEOSisValidDetail_r)          \
-            X(GEOSWithin_r) X(GEOSIntersects_r) X(GEOSDistanceIndexed_r) X(GEOSArea_r)
+// clang-format off
+#define GEOS_FUNCTIONS(X) \
+    X(GEOS_init_r) X(GEOS_finish_r) \
+    X(GEOSFree_r) X(GEOSGeom_destroy_r) \
+    X(GEOSCoordSeq_copyFromBuffer_r) X(GEOSGeom_createPoint_r) \
+    X(GEOSGeom_createLineString_r) X(GEOSGeom_createLinearRing_r) \
+    X(GEOSGeom_createPolygon_r) X(GEOSGeom_createCollection_r) \
+    X(GEOSisValidDetail_r) X(GEOSWithin_r) \
+    X(GEOSIntersects_r) X(GEOSDistanceIndexed_r) \
+    X(GEOSArea_r)
+// clang-format on
 #define PROJ_FUNCTIONS(X) X(geod_init) X(geod_inverse) X(geod_polygonarea)
 #define LIBRARY_MEMBER(name) __typeof__(name) *(name);
 
