@@ -1,9 +1,11 @@
 """Runs Orrery and its peers side by side on the same data, taking turns, and prints a table.
 
-A wrong answer or a failed request ends the run.
+A wrong answer or a failed request ends the run. The data goes under $TMPDIR, and takes about 25 GB
+for each million --items.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -15,121 +17,193 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "e2e"))
 
+import table  # noqa: E402
 from http_peers import Nginx, NpmPeer, Orrery  # noqa: E402
-from items import item_text  # noqa: E402
+from items import write_items  # noqa: E402
 from mongo import Mongo  # noqa: E402
 from peer import CONNECTIONS, Peer, Run, timed  # noqa: E402
 from postgres import Postgres  # noqa: E402
 
 SMALL = 10_000
-NUMBERS_PER_ROUND = 10_000_000  # So that no round's inserts meet another's.
+STARTS = 7
+SLOW_PEER_SECONDS = 10  # The npm peer needs so long to answer every connection's query twice.
+INSERT_TURN_FACTOR = 5  # Long turns, so that work put off until after one is a small part.
+NUMBERS_PER_TURN = 10_000_000  # So that no turn's inserts meet another's.
+
+Work = Callable[[Any], Run]
 
 
-def measure(peer: Peer, work: Callable[[Any], Run]) -> Run:
+def measure(peer: Peer, work: Work) -> Run:
+    """The CPU time includes the background work that is left afterwards."""
+    os.sync()
     before = peer.cpu_seconds()
     run = work(peer)
+    peer.settle()
     run.cpu_seconds = peer.cpu_seconds() - before
     return run
 
 
-def report(title: str, results: dict[Peer, list[Run]]) -> None:
-    """Orrery comes first."""
-    rates = {p: median(run.operations / run.seconds for run in runs) for p, runs in results.items()}
-    ours = next(iter(rates.values()))
-    for place, (peer, runs) in enumerate(results.items()):
-        latencies = [run.p99_ms for run in runs if run.p99_ms is not None]
-        cpu_us = median(run.cpu_seconds / max(run.operations, 1) for run in runs) * 1e6
-        cells = [
-            "" if place else title,
-            peer.name,
-            f"{rates[peer]:,.0f}",
-            f"{ours / rates[peer]:,.2f}" if place and rates[peer] else "",
-            f"{median(latencies):,.1f}" if latencies else "",
-            f"{cpu_us:,.1f}",
-        ]
-        print("|", " | ".join(cells), "|", flush=True)
-
-
-def compare(title: str, peers: Sequence[Peer], rounds: int, work: Callable[[Any], Run]) -> None:
-    results: dict[Peer, list[Run]] = {peer: [] for peer in peers}
+def take_turns(peers: Sequence[Peer], rounds: int, work: Work) -> table.Results:
+    results: table.Results = {peer: [] for peer in peers}
     for _ in range(rounds):
         for peer in peers:
             results[peer].append(measure(peer, work))
-    report(title, results)
+    return results
 
 
-def compare_starts(peers: Sequence[Peer]) -> None:
-    seen: dict[Peer, list[tuple[float, float]]] = {peer: [] for peer in peers}
-    for _ in range(7):
-        for peer in peers:
-            seconds = timed(1, peer.start).seconds
-            time.sleep(0.5)
-            seen[peer].append((seconds * 1000, peer.memory_mb()))
-            peer.stop()
-    for peer, samples in seen.items():
-        start_ms, memory_mb = map(median, zip(*samples, strict=True))
-        print(f"{peer.name}: answers after {start_ms:.0f} ms, idles in {memory_mb:.0f} MB")
+def start_ms(peer: Peer, start: Callable[[], object]) -> float:
+    peer.stop()
+    return timed(1, start).seconds * 1000
 
 
-def compare_inserts(peers: Sequence[Any], items: int, seconds: int) -> None:
-    """Each goes on until it holds `items`, and is judged on the whole."""
-    results: dict[Peer, list[Run]] = {peer: [] for peer in peers}
-    for peer in peers:
-        peer.create("new")
-    while behind := [p for p in peers if sum(run.operations for run in results[p]) < items]:
-        for peer in behind:
-            first = len(results[peer]) * NUMBERS_PER_ROUND
-            results[peer].append(measure(peer, lambda p, n=first: p.insert("new", seconds, n)))
-    for peer, runs in results.items():
-        total = sum(run.operations for run in runs)
-        assert 0 <= peer.count("new") - total <= len(runs) * CONNECTIONS
-        spent = [sum(run.seconds for run in runs), median(run.p99_ms or 0 for run in runs)]
-        results[peer] = [Run(total, *spent, sum(run.cpu_seconds for run in runs))]
-    report(f"Durable indexed inserts, {items:,}", results)
+class Comparison:
+    def __init__(self, folder: Path, stack: ExitStack, options: argparse.Namespace) -> None:
+        self.items_file = folder / "items.jsonl"
+        self.large, self.rounds, self.seconds = options.items, options.rounds, options.seconds
+        self.orrery, self.npm, self.nginx = Orrery(folder), NpmPeer(folder), Nginx(folder)
+        self.postgres, self.mongo = Postgres(folder), Mongo(folder)
+        self.stores = [self.orrery, self.postgres, self.mongo]
+        self.loads: dict[int, table.Results] = {}
+        for peer in [*self.stores, self.npm, self.nginx]:
+            peer.start()
+            stack.callback(peer.stop)
+
+    def compare(self, title: str, peers: Sequence[Peer], work: Work, rounds: int = 0) -> None:
+        table.rates(title, take_turns(peers, rounds or self.rounds, work))
+
+    def load(self, count: int, peers: Sequence[Peer]) -> table.Results:
+        """Gives a table of so many items to each that does not have it yet."""
+        loads = self.loads.setdefault(count, {})
+        if lacking := [peer for peer in peers if peer not in loads]:
+            file = write_items(self.items_file, range(count))
+            loads |= take_turns(lacking, 1, lambda p: p.load(count, file))
+            file.unlink()
+        return {peer: loads[peer] for peer in peers}
+
+    def compare_on(
+        self, count: int, title: str, peers: Sequence[Peer], work: Work, rounds: int = 0
+    ) -> None:
+        self.load(count, peers)
+        self.compare(f"{title}, {count:,} items", peers, work, rounds)
+
+    def starts(self) -> None:
+        peers = [self.orrery, self.npm]
+        turns = [[start_ms(peer, peer.start) for peer in peers] for _ in range(STARTS)]
+        medians = map(median, zip(*turns, strict=True))
+        table.costs("Start to first answer", "ms", dict(zip(peers, medians, strict=True)))
+        time.sleep(1)
+        table.costs("Idle memory", "MB", {peer: peer.memory_mb() for peer in peers})
+
+    def reads(self) -> None:
+        peers = [self.orrery, self.npm, self.postgres, self.nginx]
+        self.compare_on(SMALL, "Point reads", peers, lambda p: p.read(SMALL, self.seconds))
+
+    def upserts(self) -> None:
+        title, peers = "Upserts of one property", [self.orrery, self.npm]
+        self.compare_on(SMALL, title, peers, lambda p: p.upsert(SMALL, self.seconds))
+
+    def imports(self) -> None:
+        table.rates(f"Bulk import, {self.large:,} items", self.load(self.large, self.stores))
+
+    def queries(self) -> None:
+        title, large = "Selective query", self.large
+        peers = [self.orrery, self.npm]
+        self.compare_on(SMALL, title, peers, lambda p: p.select(SMALL, SLOW_PEER_SECONDS), 1)
+        peers = [self.orrery, self.postgres]
+        self.compare_on(large, title, peers, lambda p: p.select(large, self.seconds))
+
+    def scan(self) -> None:
+        large = self.large
+        self.compare_on(large, "Scan with GROUP BY", self.stores, lambda p: p.group(large))
+
+    def split(self) -> None:
+        """Each runs at half its own peak. PostgreSQL has nothing to split, and runs undisturbed."""
+        large, orrery, postgres = self.large, self.orrery, self.postgres
+        self.load(large, [orrery, postgres])
+        peaks = take_turns([orrery, postgres], self.rounds, lambda p: p.mix(large, self.seconds))
+        table.rates(f"95% reads at the peak, {large:,} items", peaks)
+        half = {peer: median(run.rate for run in runs) / 2 for peer, runs in peaks.items()}
+        ours = measure(orrery, lambda p: p.mix(large, lambda: p.cli(large, "split"), half[p]))
+        theirs = measure(postgres, lambda p: p.mix(large, round(ours.seconds) + 1, half[p]))
+        title = f"The same at half of that, during a split of {ours.seconds:.0f} s"
+        table.rates(title, {orrery: [ours], postgres: [theirs]}, by_latency=True)
+
+    def inserts(self) -> None:
+        """Each goes on until it holds enough items, and is judged on the whole."""
+        results: table.Results = {peer: [] for peer in self.stores}
+        seconds = INSERT_TURN_FACTOR * self.seconds
+        for peer in self.stores:
+            peer.create("new")
+        while behind := [
+            p for p in self.stores if sum(r.operations for r in results[p]) < self.large
+        ]:
+            for peer in behind:
+                first = len(results[peer]) * NUMBERS_PER_TURN
+                results[peer].append(measure(peer, lambda p, n=first: p.insert("new", seconds, n)))
+        for store in self.stores:
+            runs = results[store]
+            total = sum(run.operations for run in runs)
+            assert 0 <= store.count("new") - total <= len(runs) * CONNECTIONS
+            spent = [sum(run.seconds for run in runs), median(run.p99_ms or 0 for run in runs)]
+            results[store] = [Run(total, *spent, sum(run.cpu_seconds for run in runs))]
+        table.rates(f"Durable indexed inserts, {self.large:,} items", results)
+
+    def point_operations(self, count: int) -> None:
+        """In a new process, so that the peak of its memory is theirs."""
+        orrery, size = self.orrery, f"{count:,} items"
+        starts = [start_ms(orrery, lambda: orrery.start_and_read(count)) for _ in range(STARTS)]
+        table.costs(f"Start to first item, {size}", "ms", {orrery: median(starts)})
+        self.compare(f"Point reads, {size}", [orrery], lambda p: p.read(count, self.seconds))
+        self.compare(f"Upserts, {size}", [orrery], lambda p: p.upsert(count, self.seconds))
+        table.costs("Peak memory meanwhile", "MB", {orrery: orrery.memory_mb("VmHWM")})
+
+    def tenfold(self) -> None:
+        large, orrery = self.large, self.orrery
+        self.load(large, [orrery])
+        self.point_operations(large)
+        orrery.create(10 * large)
+        for first in range(0, 10 * large, large):
+            file = write_items(self.items_file, range(first, first + large))
+            orrery.cli(10 * large, "import", file)
+        title = f"Peak memory, importing {10 * large:,} items"
+        table.costs(title, "MB", {orrery: orrery.memory_mb("VmHWM")})
+        orrery.settle()
+        self.point_operations(10 * large)
 
 
-def write_items(folder: Path, count: int) -> Path:
-    with (path := folder / f"{count}.jsonl").open("w") as file:
-        file.writelines(item_text(number) + "\n" for number in range(count))
-    return path
-
-
-def run_all(folder: Path, stack: ExitStack, large: int, rounds: int, seconds: int) -> None:
-    peers = [kind(folder) for kind in (Orrery, NpmPeer, Postgres, Mongo, Nginx)]
-    orrery, npm, postgres, mongo, nginx = peers
-    compare_starts([orrery, npm])
-    for peer in peers:
-        peer.start()
-        stack.callback(peer.stop)
-    few, many = write_items(folder, SMALL), write_items(folder, large)
-    npm.fill(SMALL)
-    for peer in (orrery, postgres):
-        peer.load(SMALL, few)
-
-    print("\n| Work | Server | Per second | Orrery's ratio | p99, ms | Server CPU, µs each |")
-    print("|---|---|--:|--:|--:|--:|")
-    compare("Point reads", [orrery, npm, postgres, nginx], rounds, lambda p: p.read(SMALL, seconds))
-    compare("Upserts of one property", [orrery, npm], rounds, lambda p: p.upsert(SMALL, seconds))
-    compare(f"Selective query, {SMALL:,} items", [orrery, npm], 1, lambda p: p.select(SMALL, 10))
-    stores = [orrery, postgres, mongo]
-    compare("Bulk import, items", stores, 1, lambda p: p.load(large, many))
-    title = f"Selective query, {large:,} items"
-    compare(title, [orrery, postgres], rounds, lambda p: p.select(large, seconds))
-    compare("Scan with GROUP BY, items", stores, rounds, lambda p: p.group(large))
-    compare_inserts(stores, large, seconds)
+# In the order in which they run.
+ROWS = {
+    "start": Comparison.starts,
+    "reads": Comparison.reads,
+    "upserts": Comparison.upserts,
+    "import": Comparison.imports,
+    "queries": Comparison.queries,
+    "scan": Comparison.scan,
+    "split": Comparison.split,
+    "inserts": Comparison.inserts,
+    "tenfold": Comparison.tenfold,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="all by default")
     parser.add_argument("--items", type=int, default=1_000_000, help="in the large rows")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=int, default=5, help="of each round")
+    parser.add_argument("--seconds", type=int, default=3, help="of each round")
     options = parser.parse_args()
     if options.items <= SMALL:
         parser.error(f"--items must be over {SMALL}")
+    if options.rounds < 1 or options.seconds < 1:
+        parser.error("--rounds and --seconds must be at least 1")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         Path(folder).chmod(0o755)  # PostgreSQL and nginx may run as other users.
-        run_all(Path(folder), stack, options.items, options.rounds, options.seconds)
+        comparison = Comparison(Path(folder), stack, options)
+        table.begin()
+        for name, run in ROWS.items():
+            if name in options.rows:
+                run(comparison)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -2,34 +2,34 @@
 
 import json
 import random
-import subprocess
 import urllib.request
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from items import CATEGORIES, KEYS, SLOTS, TEMPLATE, item_text, order_of
-from peer import CONNECTIONS, Peer, Run, timed
+from items import KEYS, PROSE, SLOTS, TEMPLATE, TEXT_OFFSET, TEXT_SIZE, item_text, order_of
+from peer import WRITE_SHARE, Peer, Run, check_groups, timed
+from wrk import wrk
 
 from harness import BINARY, ROOT, environment, run, signed_headers
 
-QUERY = {"content-type": "application/query+json", "x-ms-documentdb-isquery": "true"}
-SAMPLE = 10_000  # Different requests that one run cycles through.
+QUERY = {
+    "content-type": "application/query+json",
+    "x-ms-documentdb-isquery": "true",
+    "x-ms-documentdb-query-enablecrosspartition": "true",  # The npm peer asks for it even so.
+}
+SAMPLE = 300_000  # Items that one run asks for in turn: more than a cache holds.
+CHECKED = 3  # Of those, the ones whose whole answer is compared first.
 
 
-def wrk(peer: Peer, seconds: int, *arguments: object) -> Run:
-    script = Path(__file__).with_name("requests.lua")
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout", "60", "-s", script]
-    command += [f"http://127.0.0.1:{peer.port}", "--", *arguments]
-    output = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
-    count, duration_us, p99_us, errors = map(int, output.stdout.split("RESULT")[1].split())
-    assert not errors, f"{peer.name} failed {errors} requests"
-    return Run(count, duration_us / 1e6, p99_us / 1e3)
+def requests_file(peer: Peer, name: str, parts: Iterable[str]) -> Path:
+    (path := peer.folder / name).write_text("\0".join(parts))
+    return path
 
 
-def replay(peer: Peer, seconds: int, requests: Iterable[str]) -> Run:
-    (peer.folder / "requests").write_text("\0".join(requests))
-    return wrk(peer, seconds, peer.folder / "requests")
+def check_item(found: dict[str, Any], number: int) -> None:
+    expected = json.loads(item_text(number)) | {"visits": found["visits"]}
+    assert expected.items() <= found.items(), found
 
 
 class Cosmos(Peer):
@@ -63,42 +63,50 @@ class Cosmos(Peer):
         body = {"id": str(table), "partitionKey": {"paths": ["/pk"], "kind": "Hash", "version": 2}}
         self.call("POST", "/dbs/bench/colls", body, **{"x-ms-offer-throughput": "12000"})
 
-    def read(self, table: int, seconds: int) -> Run:
+    def reads(self, table: int) -> Path:
         docs, numbers = self.docs(table), random.sample(range(table), min(table, SAMPLE))
-        found = self.call("GET", f"{docs}/{numbers[0]}", **self.key(numbers[0]))
-        assert found["order"] == order_of(numbers[0])
+        for number in numbers[:CHECKED]:
+            check_item(self.call("GET", f"{docs}/{number}", **self.key(number)), number)
         heads = (self.head("GET", f"{docs}/{n}", self.key(n)) + "\r\n" for n in numbers)
-        return replay(self, seconds, heads)
+        return requests_file(self, "reads", heads)
 
-    def write(self, table: object, seconds: int, first: int, count: int) -> Run:
-        upsert = {"x-ms-documentdb-is-upsert": "true"} if count else {}
-        (self.folder / "head").write_text(self.head("POST", self.docs(table), upsert))
-        slots = " ".join(f"{factor} {modulus}" for factor, modulus in SLOTS)
-        (self.folder / "template").write_text(f"{TEMPLATE}\n{slots}")
-        return wrk(self, seconds, self.folder / "head", self.folder / "template", first, count)
+    def writes(self, table: object, upsert: bool) -> Path:
+        head = self.head(
+            "POST", self.docs(table), {"x-ms-documentdb-is-upsert": "true"} if upsert else {}
+        )
+        slots = " ".join(f"{factor} {modulus}" for factor, modulus in [*SLOTS, TEXT_OFFSET])
+        return requests_file(self, "writes", [head, TEMPLATE, slots, str(TEXT_SIZE), PROSE])
+
+    def read(self, table: int, seconds: int) -> Run:
+        return wrk(self, seconds, READS=self.reads(table))
 
     def insert(self, table: str, seconds: int, first: int) -> Run:
-        return self.write(table, seconds, first, 0)
+        return wrk(self, seconds, WRITES=self.writes(table, False), FIRST=first)
 
     def upsert(self, table: int, seconds: int) -> Run:
-        return self.write(table, seconds, 0, table)
+        return wrk(self, seconds, WRITES=self.writes(table, True), COUNT=table)
+
+    def mix(self, table: int, length: int | Callable[[], object], rate: float | str = "") -> Run:
+        files = {"READS": self.reads(table), "WRITES": self.writes(table, True)}
+        return wrk(self, length, **files, COUNT=table, SHARE=WRITE_SHARE, RATE=rate)
 
     def select(self, table: int, seconds: int) -> Run:
+        docs, numbers = self.docs(table), random.sample(range(table), min(table, SAMPLE))
+        heads = [self.head("POST", docs, QUERY | self.key(key)) for key in range(KEYS)]
+
         def body(number: int) -> dict[str, object]:
             parameters = [{"name": "@order", "value": order_of(number)}]
             return {"query": 'SELECT * FROM c WHERE c["order"] = @order', "parameters": parameters}
 
         def request(number: int) -> str:
             text = json.dumps(body(number))
-            head = self.head("POST", self.docs(table), QUERY | self.key(number))
-            return f"{head}content-length: {len(text)}\r\n\r\n{text}"
+            return f"{heads[number % KEYS]}content-length: {len(text)}\r\n\r\n{text}"
 
-        numbers = random.sample(range(table), min(table, SAMPLE))
-        page = self.call(
-            "POST", self.docs(table), body(numbers[0]), **QUERY, **self.key(numbers[0])
-        )
-        assert [item["id"] for item in page["Documents"]] == [str(numbers[0])]
-        return replay(self, seconds, map(request, numbers))
+        for number in numbers[:CHECKED]:
+            page = self.call("POST", docs, body(number), **QUERY, **self.key(number))
+            (found,) = page["Documents"]
+            check_item(found, number)
+        return wrk(self, seconds, READS=requests_file(self, "reads", map(request, numbers)))
 
 
 class Orrery(Cosmos):
@@ -109,15 +117,13 @@ class Orrery(Cosmos):
         state = environment(XDG_STATE_HOME=self.folder)
         self.launch(command, lambda: self.call("GET", "/"), env=state)
 
+    def start_and_read(self, table: int) -> None:
+        self.start()
+        check_item(self.call("GET", f"{self.docs(table)}/0", **self.key(0)), 0)
+
     def cli(self, table: object, *arguments: object) -> str:
-        where = [
-            "--db",
-            "bench",
-            "--container",
-            table,
-            "--endpoint",
-            f"http://127.0.0.1:{self.port}",
-        ]
+        where = ["--db", "bench", "--container", table]
+        where += ["--endpoint", f"http://127.0.0.1:{self.port}"]
         return str(run(*arguments, *where, timeout=3600).stdout)
 
     def load(self, table: int, file: Path) -> Run:
@@ -128,12 +134,11 @@ class Orrery(Cosmos):
         return int(self.cli(table, "query", "SELECT VALUE COUNT(1) FROM c"))
 
     def group(self, table: int) -> Run:
-        def work() -> None:
-            sql = "SELECT c.category, COUNT(1) AS n, SUM(c.n1) AS total FROM c GROUP BY c.category"
-            counts = [json.loads(row)["n"] for row in self.cli(table, "query", sql).splitlines()]
-            assert (len(counts), sum(counts)) == (CATEGORIES, table)
-
-        return timed(table, work)
+        sql = "SELECT c.category, COUNT(1) AS n, SUM(c.n1) AS total FROM c GROUP BY c.category"
+        lines: list[str] = []
+        scan = timed(table, lambda: lines.extend(self.cli(table, "query", sql).splitlines()))
+        check_groups(table, [(row["n"], row["total"]) for row in map(json.loads, lines)])
+        return scan
 
 
 class NpmPeer(Cosmos):
@@ -144,17 +149,19 @@ class NpmPeer(Cosmos):
         command = [program, "--no-ssl", "--host", "127.0.0.1", "--port", self.port]
         self.launch(command, lambda: self.call("GET", "/"))
 
-    def fill(self, table: int) -> None:
+    def load(self, table: int, file: Path) -> Run:
+        def work() -> None:
+            for number, line in enumerate(file.read_text().splitlines()):
+                self.call("POST", self.docs(table), json.loads(line), **self.key(number))
+
         self.create(table)
-        for number in range(table):
-            self.call("POST", self.docs(table), json.loads(item_text(number)), **self.key(number))
+        return timed(table, work)
 
 
 class Nginx(Peer):
     name = "nginx"
 
     def start(self) -> None:
-        (self.folder / "item").write_text(item_text(0))
         paths = "".join(
             f"{kind}_temp_path temp;"
             for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -164,16 +171,14 @@ class Nginx(Peer):
             f"http {{ {paths} access_log off; keepalive_requests 1000000000; open_file_cache max=9;"
             f"server {{ listen 127.0.0.1:{self.port}; root .; }} }}"
         )
-        command = [
-            ROOT / "build/bench/nginx/sbin/nginx",
-            "-p",
-            self.folder,
-            "-c",
-            "conf",
-            "-e",
-            "stderr",
-        ]
-        self.launch(command, lambda: urllib.request.urlopen(f"http://127.0.0.1:{self.port}/item"))
+        command = [ROOT / "build/bench/nginx/sbin/nginx", "-p", self.folder, "-c", "conf"]
+        command += ["-e", "stderr"]
+        self.launch(command, self.accepts)
+
+    def load(self, _table: int, _file: Path) -> Run:
+        """Its one file stands for every item."""
+        return timed(1, lambda: (self.folder / "item").write_text(item_text(0)))
 
     def read(self, _table: int, seconds: int) -> Run:
-        return replay(self, seconds, ["GET /item HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n"])
+        request = "GET /item HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n"
+        return wrk(self, seconds, READS=requests_file(self, "reads", [request]))

@@ -8,7 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from items import CATEGORIES, SLOTS
+
 CONNECTIONS = 32
+SETTLING_S_MAX = 60
+WRITE_SHARE = 0.05  # In the mix of reads and writes.
 
 
 @dataclass
@@ -17,6 +21,10 @@ class Run:
     seconds: float
     p99_ms: float | None = None
     cpu_seconds: float = 0
+
+    @property
+    def rate(self) -> float:
+        return self.operations / self.seconds
 
 
 def free_port() -> int:
@@ -28,6 +36,13 @@ def timed(operations: int, work: Callable[[], object]) -> Run:
     started = time.perf_counter()
     work()
     return Run(operations, time.perf_counter() - started)
+
+
+def check_groups(table: int, groups: list[tuple[float, float]]) -> None:
+    """Each category's count, and its sum of n1."""
+    factor, modulus = SLOTS[5]
+    total = sum(number * factor % modulus for number in range(table))
+    assert (len(groups), *map(sum, zip(*groups, strict=True))) == (CATEGORIES, table, total)
 
 
 class Peer:
@@ -56,6 +71,9 @@ class Peer:
                 assert self.process.poll() is None, (self.folder / "log").read_text()
                 time.sleep(0.001)
 
+    def accepts(self) -> None:
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
     def start(self) -> None:
         raise NotImplementedError
 
@@ -75,6 +93,16 @@ class Peer:
             ticks += sum(map(int, fields[11:15]))
         return ticks / os.sysconf("SC_CLK_TCK")
 
-    def memory_mb(self) -> float:
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGESIZE") / 2**20
+    def memory_mb(self, field: str = "VmRSS") -> float:
+        """Resident memory; with VmHWM, its peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
+    def settle(self) -> None:
+        """Waits for background work to end, so that it cannot slow the next server's turn."""
+        deadline = time.monotonic() + SETTLING_S_MAX
+        while time.monotonic() < deadline:
+            before = self.cpu_seconds()
+            time.sleep(0.3)
+            if self.cpu_seconds() - before < 0.05:
+                return

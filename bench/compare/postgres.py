@@ -7,12 +7,25 @@ import signal
 import subprocess
 from pathlib import Path
 
-from items import CATEGORIES, KEYS, SLOTS, TEMPLATE
-from peer import CONNECTIONS, Peer, Run, timed
+from items import KEYS, ORDER, PROSE, SLOTS, TEMPLATE, TEXT_OFFSET, TEXT_SIZE
+from peer import CONNECTIONS, WRITE_SHARE, Peer, Run, check_groups, timed
 
 from harness import ROOT
 
 SETTINGS = ["shared_buffers=2GB", "max_wal_size=8GB", "unix_socket_directories=", "jit=off"]
+
+
+def pick(table: int) -> str:
+    """The start of a pgbench script, which chooses an item."""
+    return (
+        f"\\set n random(0, {table - 1})\n\\set pk :n % {KEYS}\n"
+        f"\\set order :n * {ORDER[0]} % {ORDER[1]}\n"
+    )
+
+
+def lookup(table: int, condition: str = "id = :n") -> str:
+    """With \\gset, anything but one row is an error."""
+    return pick(table) + f"SELECT body FROM t{table} WHERE pk = :pk AND {condition} \\gset\n"
 
 
 class Postgres(Peer):
@@ -50,62 +63,57 @@ class Postgres(Peer):
         with file.open() as source, rows.open("w") as target:
             target.writelines(f"{n % KEYS}\t{n}\t{line}" for n, line in enumerate(source))
         loading = timed(table, lambda: self.sql(f"\\copy t{table} FROM '{rows}'"))
+        rows.unlink()
         self.sql(f"VACUUM ANALYZE t{table}")
         return loading
 
     def count(self, table: object) -> int:
         return int(self.sql(f"SELECT count(*) FROM t{table}"))
 
-    def pgbench(self, seconds: int, script: str, *options: str) -> Run:
-        (self.folder / "script").write_text(script)
-        command = [
-            self.programs / "pgbench",
-            "-n",
-            "-Mprepared",
-            f"-c{CONNECTIONS}",
-            f"-T{seconds}",
-        ]
-        command += ["-fscript", "-l", "--sampling-rate=0.1", *options, self.connection]
+    def pgbench(self, seconds: int, scripts: dict[str, float], *options: str) -> Run:
+        """Each script has its share of the turns."""
+        command = [self.programs / "pgbench", "-n", "-Mprepared", f"-c{CONNECTIONS}"]
+        for place, (script, share) in enumerate(scripts.items()):
+            (self.folder / f"script{place}").write_text(script)
+            command.append(f"-fscript{place}@{round(share * 100)}")
+        command += [f"-T{seconds}", "-l", "--sampling-rate=0.1", *options, self.connection]
         done = subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True)
-        count, rate = re.findall(r"(?:actually processed:|tps =) ([\d.]+)", done.stdout)
+        count, rate = re.findall(r"(?:actually processed:|\ntps =) ([\d.]+)", done.stdout)
         (log,) = self.folder.glob("pgbench_log.*")
         times_us = sorted(int(line.split()[2]) for line in log.read_text().splitlines())
         log.unlink()
         return Run(int(count), int(count) / float(rate), times_us[len(times_us) * 99 // 100] / 1e3)
 
-    def lookup(self, table: int, seconds: int, condition: str) -> Run:
-        """With \\gset, anything but one row is an error."""
-        factor, modulus = SLOTS[2]
-        return self.pgbench(
-            seconds,
-            f"\\set n random(0, {table - 1})\n\\set pk :n % {KEYS}\n"
-            f"\\set order :n * {factor} % {modulus}\n"
-            f"SELECT body FROM t{table} WHERE pk = :pk AND {condition} \\gset\n",
-        )
-
     def read(self, table: int, seconds: int) -> Run:
-        return self.lookup(table, seconds, "id = :n")
+        return self.pgbench(seconds, {lookup(table): 1})
 
     def select(self, table: int, seconds: int) -> Run:
-        return self.lookup(
-            table, seconds, "body @> jsonb_build_object('order', CAST(:order AS int))"
+        condition = "body @> jsonb_build_object('order', CAST(:order AS int))"
+        return self.pgbench(seconds, {lookup(table, condition): 1})
+
+    def mix(self, table: int, seconds: int, rate: float = 0) -> Run:
+        update = (
+            f"{pick(table)}\\set visits random(1, 1000000000)\nUPDATE t{table} SET body = "
+            "jsonb_set(body, '{visits}', to_jsonb(CAST(:visits AS int))) WHERE pk = :pk AND id = :n"
         )
+        scripts = {lookup(table): 1 - WRITE_SHARE, update: WRITE_SHARE}
+        return self.pgbench(seconds, scripts, *([f"--rate={rate}"] if rate else []))
 
     def insert(self, table: str, seconds: int, first: int) -> Run:
         values = ", ".join(f"n * {factor} % {modulus}" for factor, modulus in SLOTS)
+        offset = f"CAST(n * {TEXT_OFFSET[0]} % {TEXT_OFFSET[1]} AS int)"
+        values += f", substr('{PROSE}', {offset} + 1, {TEXT_SIZE}), 0"
         template = TEMPLATE.replace(":", ": ")  # Or pgbench would see variables in it.
-        return self.pgbench(
-            seconds,
+        script = (
             f"\\set turn :turn + 1\n\\set n {first} + :turn * {CONNECTIONS} + :client_id\n"
-            f"INSERT INTO t{table} SELECT n % {KEYS}, n, format('{template}', {values}, 0)::jsonb "
-            "FROM CAST(:n AS bigint) AS n\n",
-            "-Dturn=0",
+            f"INSERT INTO t{table} SELECT n % {KEYS}, n, format('{template}', {values})::jsonb "
+            "FROM CAST(:n AS bigint) AS n\n"
         )
+        return self.pgbench(seconds, {script: 1}, "-Dturn=0")
 
     def group(self, table: int) -> Run:
-        def work() -> None:
-            sql = f"SELECT count(*), body->>'category', sum((body->'n1')::float8) FROM t{table}"
-            counts = [int(row.split("|")[0]) for row in self.sql(f"{sql} GROUP BY 2").splitlines()]
-            assert (len(counts), sum(counts)) == (CATEGORIES, table)
-
-        return timed(table, work)
+        sql = f"SELECT count(*), sum((body->'n1')::float8) FROM t{table} GROUP BY body->>'category'"
+        lines: list[str] = []
+        scan = timed(table, lambda: lines.extend(self.sql(sql).splitlines()))
+        check_groups(table, [(int(n), float(total)) for n, total in (x.split("|") for x in lines)])
+        return scan
