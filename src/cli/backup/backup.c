@@ -7,7 +7,9 @@
 #include "cli/backup/archive.h"
 #include "cli/client.h"
 #include "cli/serve/settings.h"
+#include "cli/stores.h"
 #include "cli/terminal.h"
+#include "store/postgres/whole.h"
 #include "store/staging.h"
 
 /* The least key that follows every one of the rows. */
@@ -89,26 +91,52 @@ static bool load_operand(void *line, Store *store, Error *error) {
     return archive_load(((CommandLine *)line)->operand, store, error);
 }
 
+static bool restore_directory(CommandLine *line, const char *directory, Error *error) {
+    if (!staging_create(&(RocksOptions){directory}, load_operand, line, error))
+        return false;
+    terminal_line(stdout, "Restored. Serve it with: orrery serve --data '%s'", directory);
+    return true;
+}
+
+/* It all goes into the first set. The nodes spread it over the others while they serve. */
+static bool restore_cluster(CommandLine *line, const SliceList *urls, Error *error) {
+    ReplicaSetList sets;
+    bool ok = stores_open(urls, NULL, line->arena, &sets, error) &&
+              whole_store_create(sets.items[0], load_operand, line, error);
+    stores_close(&sets);
+    if (ok)
+        terminal_line(stdout, "Restored. Serve it with orrery serve and the same --store options.");
+    return ok;
+}
+
 static bool run_restore(CommandLine *line, Error *error) {
-    RocksOptions store = {DEFAULT_DATA_DIRECTORY};
+    const char *directory = NULL;
+    SliceList urls = {0};
     bool check = false;
     Option options[] = {
-        OPTION_TEXT("data", "DIR", &store.directory,
+        OPTION_TEXT("data", "DIR", &directory,
                     "The data directory to make (default: ./" DEFAULT_DATA_DIRECTORY ")",
                     .from_environment = true),
+        OPTION_TEXTS("store", "URL", &urls,
+                     "Or a replica set of a new cluster, as for 'orrery serve'; may be repeated",
+                     .from_environment = true),
         OPTION_FLAG("check", &check, "Only check that the file is whole"),
     };
-    if (!command_parse(line, options, COUNT_OF(options), error) || !check_operand(line, error) ||
-        !archive_load(line->operand, NULL, error))
+    if (!command_parse(line, options, COUNT_OF(options), error) || !check_operand(line, error))
+        return false;
+    if (directory && urls.count)
+        return command_misused(
+            line, error,
+            "Give --data or --store, not both. ORRERY_DATA and ORRERY_STORE count too.");
+    if (!archive_load(line->operand, NULL, error))
         return false;
     if (check) {
         terminal_line(stdout, "%s is whole.", line->operand);
         return true;
     }
-    if (!staging_create(&store, load_operand, line, error))
-        return false;
-    terminal_line(stdout, "Restored. Serve it with: orrery serve --data '%s'", store.directory);
-    return true;
+    return urls.count
+               ? restore_cluster(line, &urls, error)
+               : restore_directory(line, directory ? directory : DEFAULT_DATA_DIRECTORY, error);
 }
 
 const Command backup_command = {
@@ -126,9 +154,10 @@ const Command backup_command = {
 const Command restore_command = {
     .name = "restore",
     .operand = "FILE",
-    .summary = "Make a new data directory from a backup",
+    .summary = "Make a new data directory, or fill a new cluster, from a backup",
     .details = "It needs no server, and never overwrites data. The whole file is checked first.\n\n"
-               "Example:\n"
-               "  orrery restore friday.orrery --data restored && orrery serve --data restored\n",
+               "Examples:\n"
+               "  orrery restore friday.orrery --data restored && orrery serve --data restored\n"
+               "  orrery restore friday.orrery --store postgresql://orrery@db1,db2,db3/orrery\n",
     .run = run_restore,
 };
