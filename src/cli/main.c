@@ -2,6 +2,7 @@
 #include "cli/advise/advise.h"
 #include "cli/backup/backup.h"
 #include "cli/cert.h"
+#include "cli/cluster.h"
 #include "cli/export.h"
 #include "cli/import.h"
 #include "cli/partitions.h"
@@ -12,9 +13,9 @@
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &serve_command,  &cert_command,       &import_command, &export_command,
-    &query_command,  &partitions_command, &split_command,  &merge_command,
-    &advise_command, &rekey_command,      &backup_command, &restore_command,
+    &serve_command,      &cert_command,    &import_command,  &export_command, &query_command,
+    &partitions_command, &split_command,   &merge_command,   &advise_command, &rekey_command,
+    &backup_command,     &restore_command, &cluster_command,
 };
 
 static void print_help(FILE *stream) {

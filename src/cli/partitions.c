@@ -5,6 +5,8 @@
 
 #include "base/human.h"
 #include "cli/client.h"
+#include "cli/cluster.h"
+#include "cli/fields.h"
 #include "cli/terminal.h"
 #include "json/build.h"
 #include "json/text.h"
@@ -25,30 +27,6 @@ static bool call_admin(CommandLine *line, const ClientOptions *where, const char
     return ok;
 }
 
-static double number_at(Json object, const char *name) {
-    return json_number_or(json_get(object, slice_of(name)), 0);
-}
-
-/* Strings as they are, and other values as JSON. */
-static const char *plain_text(Arena *arena, Json value) {
-    return (value.type == JSON_STRING ? arena_copy(arena, json_text(value))
-                                      : json_to_text(arena, value))
-        .data;
-}
-
-static const char *text_at(Arena *arena, Json object, const char *name) {
-    return plain_text(arena, json_get(object, slice_of(name)));
-}
-
-static const char *joined(Arena *arena, Json array, const char *separator) {
-    Buffer text = buffer_in(arena);
-    JSON_EACH (element, array) {
-        buffer_printf(&text, "%s%s", element.index ? separator : "",
-                      plain_text(arena, element.value));
-    }
-    return buffer_text(&text);
-}
-
 static void print_summary(Arena *arena, Json report) {
     Json throughput = json_field(report, "throughput"), use = json_field(report, "use");
     double provisioned = number_at(throughput, "ruPerSecond");
@@ -65,13 +43,6 @@ static void print_summary(Arena *arena, Json report) {
                   json_is_true(json_field(throughput, "shared")) ? ", shared" : "",
                   json_is_true(json_field(throughput, "throttling")) ? "" : ", not enforced",
                   human_count(arena, peak), human_share(arena, peak / fmax(provisioned, 1)));
-}
-
-static void print_table(const Table *table) {
-    if (!table->cells.count)
-        return;
-    putchar('\n');
-    table_print(table, stdout);
 }
 
 static void share_cells(Table *table, double fraction) {
@@ -99,7 +70,7 @@ static void print_partitions(Arena *arena, Json report) {
         share_cells(&table, number_at(use, "normalized"));
         table_cell(&table, "%s", human_count(arena, number_at(use, "throttled")));
     }
-    print_table(&table);
+    table_print_apart(&table);
 }
 
 typedef struct {
@@ -151,7 +122,7 @@ static void print_largest(Arena *arena, Json report) {
         table_cell(&table, "%s", human_size(arena, ranked->rank));
         share_cells(&table, ranked->rank / number_at(report, "logicalLimit"));
     }
-    print_table(&table);
+    table_print_apart(&table);
 }
 
 static void print_hottest(Arena *arena, Json report) {
@@ -174,7 +145,7 @@ static void print_hottest(Arena *arena, Json report) {
         share_cells(&table, fmin(ranked->rank / total, 1));
         table_cell(&table, "%s", human_count(arena, number_at(ranked->key, "throttled")));
     }
-    print_table(&table);
+    table_print_apart(&table);
 }
 
 static bool run_partitions(CommandLine *line, Error *error) {
@@ -195,6 +166,7 @@ static bool run_partitions(CommandLine *line, Error *error) {
     }
     print_summary(arena, report);
     print_partitions(arena, report);
+    cluster_print_places(arena, report);
     print_largest(arena, report);
     print_hottest(arena, report);
     JSON_EACH (warning, json_field(report, "warnings")) {
@@ -240,7 +212,8 @@ static bool run_merge(CommandLine *line, Error *error) {
 const Command partitions_command = {
     .name = "partitions",
     .summary = "Show how a container's data and load lie across its partitions",
-    .details = "Use, RU and 429s are those of the last minute.",
+    .details = "Use, RU and 429s are those of the last minute. In a cluster, it also shows each\n"
+               "partition's owner and replicas.",
     .run = run_partitions,
 };
 

@@ -123,6 +123,13 @@ void table_print(const Table *table, FILE *stream) {
         print_row(table, &table->cells.items[i], widths, stream);
 }
 
+void table_print_apart(const Table *table) {
+    if (!table->cells.count)
+        return;
+    putchar('\n');
+    table_print(table, stdout);
+}
+
 const char *terminal_bar(Arena *arena, double fraction, size_t width) {
     static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     size_t left = fraction > 0 ? (size_t)ceil(fmin(fraction, 1) * 8 * (double)width) : 0;

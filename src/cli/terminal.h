@@ -29,6 +29,8 @@ typedef struct {
 PRINTF_LIKE(2, 3) void table_cell(Table *table, const char *format, ...);
 /* Lines the columns up by the width that their text takes on screen. */
 void table_print(const Table *table, FILE *stream);
+/* On standard output, after an empty line. A table with no rows is left out. */
+void table_print_apart(const Table *table);
 
 /* A bar `width` cells wide, filled to `fraction`. Like the two in base/human.h, a C string. */
 const char *terminal_bar(Arena *arena, double fraction, size_t width);

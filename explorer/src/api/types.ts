@@ -40,6 +40,20 @@ export interface Partition {
   use: Use;
   largestKeys: { key: unknown[]; items: number; bytes: number; fullness: number }[];
   hottestKeys: { key: unknown[]; peakRuPerSecond: number; share: number; hot: boolean }[];
+  /** In a cluster: the URL of the node that owns it, if any does, and its replica set. */
+  owner?: string;
+  set?: number;
+}
+
+export interface ReplicaSet {
+  number: number;
+  draining: boolean;
+  replicas: {
+    address: string;
+    region: string;
+    role: "primary" | "standby" | "unreachable";
+    lagBytes: number;
+  }[];
 }
 
 export interface Reshaping {
@@ -63,6 +77,7 @@ export interface Report {
   partitions: Partition[];
   warnings: { range: string; message: string }[];
   history?: Reshaping[];
+  sets?: ReplicaSet[];
 }
 
 export interface Advice {

@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import type { Partition, Report, Reshaping } from "../api/types";
 import { count, counted, keyText, percent, size } from "../format";
 import { Card } from "../ui/controls";
+import { Place } from "./Place";
 
 const KEYS_SHOWN = 5;
 const NEARLY_FULL = 0.8;
@@ -30,6 +31,7 @@ export function Detail(props: {
 }): VNode {
   const { report, partition, busy, reshape } = props;
   const { id, use, budget, largestKeys, hottestKeys } = partition;
+  const set = report.sets?.find(({ number }) => number === partition.set);
   const tools = (
     <div class="row">
       <button disabled={busy} onClick={() => reshape("split", id)}>
@@ -62,6 +64,7 @@ export function Detail(props: {
         text={`${count(use.peakRuPerSecond)} of ${count(budget)} RU/s`}
         share={use.normalized}
       />
+      {set && <Place owner={partition.owner} set={set} />}
       <h3>Largest keys, of {size(report.logicalLimit)} each</h3>
       {!largestKeys.length && <small>This partition is empty.</small>}
       {largestKeys.slice(0, KEYS_SHOWN).map(({ key, bytes, fullness }, i) => (
