@@ -107,7 +107,7 @@ need_node_tools() {
 need_cluster_tools() {
   need_server postgresql postgresql
   need_server etcd-server etcd
-  need_packages python3-etcd iproute2
+  need_packages python3-etcd iproute2 tini
   need_server patroni patroni
 }
 

@@ -1,6 +1,9 @@
 """Where programs run: on loopback, or each host in a network namespace of its own."""
 
 import ctypes
+import http.client
+import itertools
+import json
 import os
 import shutil
 import signal
@@ -9,25 +12,36 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Command = Sequence[str | Path]
 Value = TypeVar("Value")
 
+PATIENCE_S = 120
 # PostgreSQL refuses to run as root.
 SERVER_USER = "postgres" if os.geteuid() == 0 else None
 
 
-def wait_for(what: str, condition: Callable[[], Value], timeout_s: float = 90) -> Value:
+def wait_for(what: str, condition: Callable[[], Value], interval_s: float = 0.05) -> Value:
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + timeout_s
+    deadline = time.monotonic() + PATIENCE_S
     while not (value := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {timeout_s} s for {what}")
-        time.sleep(0.05)
+            raise TimeoutError(f"waited {PATIENCE_S} s for {what}")
+        time.sleep(interval_s)
     return value
+
+
+def get_json(address: str, path: str) -> Any:
+    """None unless the answer is a prompt 200."""
+    with closing(http.client.HTTPConnection(address, timeout=1)) as connection:
+        with suppress(OSError, http.client.HTTPException):
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return json.load(response) if response.status == 200 else None
+    return None
 
 
 def server_folder(path: Path) -> Path:
@@ -44,9 +58,12 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def children(pid: int) -> list[int]:
+    found = []
     with suppress(OSError):
-        return [*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
-    return []
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                found += map(int, (thread / "children").read_text().split())
+    return found
 
 
 def signal_all(pids: Iterable[int], how: signal.Signals) -> None:
@@ -56,7 +73,7 @@ def signal_all(pids: Iterable[int], how: signal.Signals) -> None:
 
 
 def adopt_orphans() -> None:
-    """Makes this process the parent of servers that detach, so that it can collect them."""
+    """Makes this process the parent of a killed server's children, so that it can collect them."""
     set_child_subreaper = 36
     ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
 
@@ -109,50 +126,67 @@ class Program:
             self.process = subprocess.Popen(
                 self._command(command),
                 cwd=self.folder,
-                env=environment,
+                env=environment or {"PATH": os.environ["PATH"], "HOME": str(self.folder)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,  # Ctrl-C goes to the starter, which stops things in order.
             )
 
-    def wait_until(self, state: str, condition: Callable[[], object]) -> None:
+    def start(self) -> None:
+        self.launch()
+        self.wait_until("ready", self.ready)
+
+    def launch(self) -> None:
+        raise NotImplementedError
+
+    def ready(self) -> bool:
+        raise NotImplementedError
+
+    def wait_until(
+        self, state: str, condition: Callable[[], object], interval_s: float = 0.05
+    ) -> None:
         def reached() -> object:
             if not self.running:
                 raise RuntimeError(f"{self.name} has exited:\n{self.log[-4000:]}")
             return condition()
 
-        wait_for(f"{self.name} to be {state}; its log is in {self.folder}", reached)
+        try:
+            wait_for(f"{self.name} to be {state}", reached, interval_s)
+        except TimeoutError as late:
+            raise TimeoutError(f"{late}:\n{self.log[-4000:]}") from None
 
     @property
     def running(self) -> bool:
         return self.process is not None and self.process.poll() is None
 
     @property
+    def pid(self) -> int:
+        assert self.process
+        return self.process.pid
+
+    @property
     def log(self) -> str:
         return (self.folder / "log").read_text(errors="replace")
 
-    def roots(self) -> list[int]:
-        return [self.process.pid] if self.process and self.running else []
-
-    def _freeze(self) -> list[int]:
-        roots = self.roots()
-        signal_all(roots, signal.SIGSTOP)  # First, so that they fork no more.
-        rest = [child for root in roots for child in children(root)]
-        signal_all(rest, signal.SIGSTOP)
-        return roots + rest
+    def _signal_family(self, how: signal.Signals) -> list[int]:
+        """Parents first, so that stopped ones fork no more."""
+        family = [self.pid] if self.running else []
+        for pid in family:
+            signal_all([pid], how)
+            family += children(pid)
+        return family
 
     def pause(self) -> None:
-        self._freeze()
+        self._signal_family(signal.SIGSTOP)
 
     def resume(self) -> None:
-        roots = self.roots()
-        signal_all([child for root in roots for child in children(root)] + roots, signal.SIGCONT)
+        self._signal_family(signal.SIGCONT)
 
     def kill(self) -> None:
         """As when its machine dies, except that the page cache survives."""
         adopt_orphans()
-        pids = self._freeze()
+        pids = self._signal_family(signal.SIGSTOP)
         signal_all(pids, signal.SIGKILL)
         if self.process:
             self.process.wait()
@@ -187,6 +221,10 @@ class NamespaceHost(Host):
         super().__init__()
         self.address, self.holder = address, holder
         self.prefix = ["nsenter", f"--target={holder.pid}", "--net"]
+        self._ports = itertools.count(5000)
+
+    def port(self) -> int:
+        return next(self._ports)
 
 
 def _ip(host: Host, commands: Iterable[str]) -> None:

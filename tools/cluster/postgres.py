@@ -47,7 +47,7 @@ class Database(Program):
         """Its rows, a line each."""
         return self.run([programs() / "psql", "-XAtqc", statement, self.url(database)])
 
-    def answers(self) -> bool:
+    def ready(self) -> bool:
         try:
             return self.sql("SELECT 1") == "1"
         except RuntimeError:
@@ -84,11 +84,10 @@ class Postgres(Database):
         options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
         self.run([programs() / "pg_basebackup", *options, "-d", primary.url(), "-D", self.data])
 
-    def start(self) -> None:
+    def launch(self) -> None:
         settings = self.settings | {"listen_addresses": self.host.address, "port": str(self.port)}
         options = [f"--{name}={value}" for name, value in settings.items()]
         self.spawn([programs() / "postgres", "-D", self.data, *options])
-        self.wait_until("ready", self.answers)
 
 
 @contextmanager
