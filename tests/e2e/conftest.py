@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -5,13 +6,24 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Server, unique  # noqa: E402
+from nodes import TwoNodes  # noqa: E402
+
+ON_CLUSTER = bool(os.environ.get("ORRERY_TEST_CLUSTER"))
+
+
+def pytest_runtest_setup(item):
+    if ON_CLUSTER and (mark := item.get_closest_marker("embedded")):
+        pytest.skip(f"for the embedded store: {mark.args[0]}")
 
 
 def _starter(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*arguments, **options):
-            server = Server(tmp_path_factory.mktemp("server"), *arguments, **options)
+            kind = TwoNodes if ON_CLUSTER else Server
+            server = kind(tmp_path_factory.mktemp("server"), *arguments, **options)
+            if ON_CLUSTER:
+                stack.callback(server.drop_databases)
             stack.callback(server.stop)
             return server.start()
 

@@ -28,6 +28,11 @@ WELL_KNOWN_KEY = (
 )
 SANITIZED = b"__asan_init" in BINARY.read_bytes() if BINARY.exists() else False
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
+QUERY = {
+    "content-type": "application/query+json",
+    "x-ms-documentdb-isquery": True,
+    "x-ms-documentdb-query-enablecrosspartition": True,
+}
 
 
 def environment(**variables):
@@ -128,18 +133,21 @@ class Reply:
 class Rest:
     """Signed requests. Each thread gets a connection of its own. Nothing is retried."""
 
-    def __init__(self, server, key=None, *, tls=False):
+    def __init__(self, server, key=None, *, tls=False, timeout=60):
         self.server, self.key, self.tls = server, key or server.key, tls
+        self.timeout = timeout
         self._local = threading.local()
 
     def _connection(self):
         if getattr(self._local, "process", None) is not self.server.process:
-            address = ("127.0.0.1", self.server.port)
+            address = (self.server.ip, self.server.port)
             self._local.process = self.server.process
             self._local.connection = (
-                http.client.HTTPSConnection(*address, timeout=60, context=self.server.tls_context())
+                http.client.HTTPSConnection(
+                    *address, timeout=self.timeout, context=self.server.tls_context()
+                )
                 if self.tls
-                else http.client.HTTPConnection(*address, timeout=60)
+                else http.client.HTTPConnection(*address, timeout=self.timeout)
             )
         return self._local.connection
 
@@ -176,13 +184,8 @@ class Rest:
     def query(self, container, text, parameters=None, headers=None, **options):
         """One page. `parameters` is a dict such as {"@n": 1}."""
         named = [{"name": name, "value": value} for name, value in (parameters or {}).items()]
-        headers = {
-            "content-type": "application/query+json",
-            "x-ms-documentdb-isquery": True,
-            "x-ms-documentdb-query-enablecrosspartition": True,
-        } | (headers or {})
         body = {"query": text, "parameters": named}
-        return self.post(f"{container}/docs", body, headers, **options)
+        return self.post(f"{container}/docs", body, QUERY | (headers or {}), **options)
 
     def rows(self, container, text="SELECT * FROM c", parameters=None, headers=None, **options):
         """The rows of every page."""
@@ -207,6 +210,8 @@ class Rest:
 
 class Server:
     """`orrery serve` on a free port. All its files lie in `folder`, its data in `self.data`."""
+
+    ip = "127.0.0.1"
 
     def __init__(self, folder, *arguments, durable=False, key=None, env=None, wrapper=()):
         self.folder, self.data = Path(folder), Path(folder) / "data"

@@ -8,10 +8,9 @@ from email.utils import formatdate
 import pytest
 from azure.cosmos import PartitionKey
 
+from follower import ALL, LATEST, Follower, now
 from harness import wait_until
 
-LATEST = {"a-im": "Incremental Feed"}
-ALL = {"a-im": "Full-Fidelity Feed"}
 ATOMIC = {"x-ms-cosmos-is-batch-request": True, "x-ms-cosmos-batch-atomic": True}
 UPSERT = {"x-ms-documentdb-is-upsert": True}
 
@@ -20,42 +19,9 @@ def upsert(rest, path, name, key="a", **properties):
     return rest.post(f"{path}/docs", {"id": name, "pk": key} | properties, UPSERT, pk=key).json
 
 
-def now(rest, path, mode):
-    reply = rest.get(f"{path}/docs", mode | {"if-none-match": "*"}).expect(304)
-    assert reply.headers["x-ms-item-count"] == "0"
-    return mode | {"if-none-match": reply.headers["etag"]}
-
-
 def changes(rest, path, headers):
     reply = rest.get(f"{path}/docs", headers)
     return [] if reply.status == 304 else reply.expect(200).json["Documents"]
-
-
-class Follower:
-    """Keeps a position for each span of the hash space, and cuts a span when its range is gone."""
-
-    def __init__(self, rest, path, mode):
-        self.rest, self.path = rest, path
-        self.spans, self.rows = [("", "FF", now(rest, path, mode))], []
-
-    def read_a_page_of_each_span(self):
-        ranges = self.rest.get(f"{self.path}/pkranges").json["PartitionKeyRanges"]
-        spans, count = [], len(self.rows)
-        for start, end, headers in self.spans:
-            for each in ranges:
-                low, high = max(start, each["minInclusive"]), min(end, each["maxExclusive"])
-                if low < high:
-                    scope = {
-                        "x-ms-documentdb-partitionkeyrangeid": each["id"],
-                        "x-ms-start-epk": low,
-                        "x-ms-end-epk": high,
-                        "x-ms-max-item-count": 3,
-                    }
-                    reply = self.rest.get(f"{self.path}/docs", headers | scope)
-                    self.rows += [] if reply.status == 304 else reply.expect(200).json["Documents"]
-                    spans.append((low, high, headers | {"if-none-match": reply.headers["etag"]}))
-        self.spans = spans
-        return len(self.rows) > count
 
 
 def test_lagging_tokens_survive_restarts_splits_and_merges(start_server):

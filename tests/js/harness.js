@@ -37,8 +37,9 @@ class Server {
   folder = mkdtempSync(join(tmpdir(), "orrery-"));
   #clients = [];
 
-  constructor(args, durable) {
-    this.args = [...(durable ? ["--data", join(this.folder, "data")] : ["--memory"]), ...args];
+  constructor(args, durable, stores) {
+    const embedded = durable ? ["--data", join(this.folder, "data")] : ["--memory"];
+    this.args = [...(stores?.flatMap((url) => ["--store", url]) ?? embedded), ...args];
   }
 
   /** Resolves once it is serving. It keeps its port from one start to the next. */
@@ -88,6 +89,7 @@ class Server {
   async close() {
     for (const client of this.#clients.splice(0)) client.dispose();
     await this.stop();
+    await this.peer?.close();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
@@ -110,9 +112,24 @@ class Server {
   }
 }
 
+async function createReplicaSet() {
+  const server = process.env.ORRERY_TEST_POSTGRES;
+  const name = unique().replaceAll("-", "_");
+  await promisify(execFile)("psql", ["-Xqc", `CREATE DATABASE ${name}`, server]);
+  return server.replace(/[^/]*$/, name);
+}
+
+/** Clients talk to one node, and a second owns half of the partitions. */
+async function startTwoNodes(args) {
+  const stores = [await createReplicaSet(), await createReplicaSet()];
+  const server = new Server(args, true, stores);
+  server.peer = await new Server(args, true, stores).start();
+  return server.start();
+}
+
 /** const server = await startServer(); after(() => server.close()); */
 export function startServer({ args = ["--no-throttle"], durable = false } = {}) {
-  return new Server(args, durable).start();
+  return process.env.ORRERY_TEST_CLUSTER ? startTwoNodes(args) : new Server(args, durable).start();
 }
 
 /** A container in a new database. `definition` goes to the SDK as it is. */

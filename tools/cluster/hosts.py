@@ -11,6 +11,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -161,6 +162,10 @@ class Program:
         return self.process is not None and self.process.poll() is None
 
     @property
+    def exit_status(self) -> int | None:
+        return self.process.poll() if self.process else None
+
+    @property
     def pid(self) -> int:
         assert self.process
         return self.process.pid
@@ -242,7 +247,7 @@ class Network(ExitStack):
         if ctypes.CDLL(None).unshare(new_network):
             raise PermissionError("making network namespaces needs root")
         self.hosts: list[Host] = []
-        self._cuts: list[tuple[Host, Host]] = []
+        self._cuts: Counter[tuple[Host, Host]] = Counter()
         bridge = ["link add name hub address 02:00:00:00:00:01 type bridge", "link set hub up"]
         _ip(Host(), ["link set lo up", *bridge, "address add 10.0.0.1/24 dev hub"])
 
@@ -261,15 +266,20 @@ class Network(ExitStack):
         self.hosts.append(host)
         return host
 
-    def cut(self, host: Host, others: Iterable[Host]) -> None:
-        """Packets between them vanish without an error: they go to a card that no one has."""
-        pairs = [(host, other) for other in others if other is not host]
-        for source, target in pairs + [(other, host) for _, other in pairs]:
-            lost = f"neighbour replace {target.address} lladdr 02:00:00:00:00:ff dev eth0"
-            _ip(source, [f"{lost} nud permanent"])
-            self._cuts.append((source, target))
+    def cut(self, host: Host, others: Iterable[Host]) -> Callable[[], None]:
+        """Packets between them vanish without an error: they go to a card that no one has.
+        Returns what heals this cut. Cuts may overlap."""
+        outward = Counter((host, other) for other in others if other is not host)
+        links = outward + Counter((other, host) for _, other in outward)
+        self._set_cuts(self._cuts + links)
+        return lambda: self._set_cuts(self._cuts - links)
 
-    def heal(self) -> None:
-        for source in {source for source, _ in self._cuts}:
-            _ip(source, ["neighbour flush dev eth0 nud permanent"])
-        self._cuts.clear()
+    def _set_cuts(self, cuts: Counter[tuple[Host, Host]]) -> None:
+        commands = defaultdict(list)
+        for source, target in cuts.keys() ^ self._cuts.keys():
+            entry = f"{target.address} dev eth0"
+            lost = f"neighbour replace {entry} lladdr 02:00:00:00:00:ff nud permanent"
+            commands[source].append(lost if cuts[source, target] else f"neighbour delete {entry}")
+        for source, script in commands.items():
+            _ip(source, script)
+        self._cuts = cuts

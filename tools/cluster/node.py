@@ -15,6 +15,7 @@ class Node(Program):
     """`orrery serve`. A change to `stores` or `options` counts from its next start."""
 
     user = None
+    key = EMULATOR_KEY
 
     def __init__(
         self, name: str, parent: Path, host: Host, binary: Path, stores: Sequence[str], region: str
@@ -22,7 +23,7 @@ class Node(Program):
         super().__init__(name, parent, host)
         self.binary, self.stores, self.region = binary, stores, region
         self.options: Sequence[str] = ()
-        self.port = host.port()
+        self.ip, self.port = host.address, host.port()
         self.address = f"{host.address}:{self.port}"
         self._earlier_starts = 0
 
