@@ -1,6 +1,7 @@
 #include "advisor/live_sample.h"
 
 #include "base/random.h"
+#include "engine/routing.h"
 #include "json/build.h"
 
 enum { ITEMS_MAX = 20000, BYTES_MAX = 32 * MB, READING_US = 1500 * US_PER_MS };
@@ -64,7 +65,7 @@ bool advice_of_container(const Container *container, AdviceOptions options, Aren
     Size total = {0};
     size_t opened = 0;
     for (; opened < container->range_count; opened++) {
-        View *view = partition_view(container->ranges[opened].partition, error);
+        View *view = range_peek(&container->ranges[opened], error);
         if (!view)
             break;
         sampler.views[opened] = view;

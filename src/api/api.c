@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "api/access/access.h"
+#include "api/cluster/regions.h"
+#include "api/cluster/relay.h"
 #include "api/pattern.h"
 #include "api/record/recorder.h"
 #include "api/router.h"
@@ -17,6 +19,7 @@ struct Api {
     Router router;
     Keyrings *keyrings;
     Recorder *recorder;
+    Relay relay;
 };
 
 Api *api_open(const ApiOptions *options, Error *error) {
@@ -24,6 +27,8 @@ Api *api_open(const ApiOptions *options, Error *error) {
         return NULL;
     Api *api = NEW(Api);
     api->options = *options;
+    if (!options->region)
+        api->options.region = DEFAULT_REGION;
     router_fill(&api->router, &api->arena);
     api->keyrings = keyrings_open(options->engine);
     const Clock *clock = engine_options(options->engine)->clock;
@@ -57,6 +62,8 @@ static void reply_error(Exchange *exchange, const Error *error) {
         reply_count(exchange, "x-ms-substatus", error->substatus);
     if (error->status == STATUS_THROTTLED)
         reply_count(exchange, "x-ms-retry-after-ms", error->retry_after_ms);
+    if (error_is_moving(error))
+        reply_count(exchange, ELSEWHERE_HEADER, error->elsewhere);
     Json body = JSON_OBJECT_OF(arena, {"code", json_string_of(status_name(error->status))},
                                {"message", json_string_of(error->message)});
     reply_json(exchange, error->status, json_merge(arena, body, exchange->error_details));
@@ -97,6 +104,9 @@ static void reply_session(Exchange *exchange) {
     reply_escaped(exchange, "x-ms-alt-content-path", exchange->container->name_path, "/");
     reply_count(exchange, "x-ms-documentdb-partitionkeyrangeid", call->range_id);
     reply_count(exchange, "lsn", call->lsn);
+    if (exchange->options->peers)
+        reply_header(exchange, "x-orrery-served-by",
+                     slice_of(call->from_standby ? "standby" : "primary"));
 }
 
 static bool serve(Api *api, Exchange *exchange, Error *error) {
@@ -113,6 +123,7 @@ static bool serve(Api *api, Exchange *exchange, Error *error) {
     exchange->link = link_account(exchange->account);
     pattern_bind(&entry->pattern, &exchange->path, &exchange->link, &exchange->name);
     return access_check(api->keyrings, entry->route->access, exchange, error) &&
+           regions_check_write(exchange, entry->route, error) &&
            entry->route->handle(exchange, error);
 }
 
@@ -150,5 +161,7 @@ static void refuse(void *context, const Error *error, Arena *arena, HttpResponse
 }
 
 HttpHandler api_handler(Api *api) {
-    return (HttpHandler){api, choose_lane, handle, refuse};
+    HttpHandler local = {api, choose_lane, handle, refuse};
+    api->relay = (Relay){api->options.engine, api->options.peers, &api->router, local};
+    return api->options.peers ? relay_handler(&api->relay) : local;
 }

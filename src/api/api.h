@@ -4,12 +4,16 @@
 #include "net/server.h"
 
 typedef struct Api Api;
+typedef struct Peers Peers; /* api/cluster/peers.h */
+
+#define DEFAULT_REGION "Local"
 
 typedef struct {
     Engine *engine;
+    Peers *peers; /* If the engine is a node of a cluster. */
     /* The endpoint to advertise, behind a proxy that ends TLS. NULL follows each request. */
     const char *public_url;
-    const char *region;          /* The name of every account's one location. NULL is "Local". */
+    const char *region;          /* This server's. NULL is DEFAULT_REGION. */
     const char *certificate_pem; /* Public: what `orrery cert` fetches. */
     const char *record_path;     /* Where to record the requests as a workload. NULL for nowhere. */
 } ApiOptions;

@@ -31,12 +31,15 @@ static Slice server_url(const Exchange *exchange) {
                         SLICE_ARGS(host));
 }
 
-Slice exchange_endpoint(const Exchange *exchange, Slice account) {
-    Slice url = server_url(exchange);
+Slice account_endpoint(Arena *arena, Slice server, Slice account) {
     return slice_is(account, DEFAULT_ACCOUNT)
-               ? url
-               : arena_printf(exchange->arena, "%s" ACCOUNTS_SEGMENT "/%.*s/", url.data,
+               ? server
+               : arena_printf(arena, "%.*s" ACCOUNTS_SEGMENT "/%.*s/", SLICE_ARGS(server),
                               SLICE_ARGS(account));
+}
+
+Slice exchange_endpoint(const Exchange *exchange, Slice account) {
+    return account_endpoint(exchange->arena, server_url(exchange), account);
 }
 
 bool request_flag(const HttpRequest *request, const char *name) {

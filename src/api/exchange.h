@@ -40,6 +40,8 @@ MUST_USE const Container *exchange_container(Exchange *exchange, Error *error);
 /* An account's URL, at the address by which the client reached the server, with a final slash. SDKs
  * send all later requests to the one in the account document. */
 Slice exchange_endpoint(const Exchange *exchange, Slice account);
+/* The same at another server, whose URL has its final slash. */
+Slice account_endpoint(Arena *arena, Slice server, Slice account);
 
 /* Absent if the request has no such header. */
 static inline Slice exchange_header(const Exchange *exchange, const char *name) {

@@ -1,9 +1,11 @@
 #include "api/server_routes.h"
 
+#include "engine/cluster.h"
 #include "json/build.h"
 
 static bool read_health(Exchange *exchange, Error *error) {
-    (void)error;
+    if (exchange->options->peers && !cluster_check_lease(exchange->engine, error))
+        return false;
     return reply_json(exchange, STATUS_OK,
                       JSON_OBJECT_OF(exchange->arena, {"status", json_string_of("ok")}));
 }

@@ -15,7 +15,7 @@ static int64_t system_unix_us(const Clock *clock) {
 
 static int64_t system_steady_us(const Clock *clock) {
     (void)clock;
-    return read_us(CLOCK_MONOTONIC);
+    return read_us(CLOCK_BOOTTIME); /* It counts time asleep, as a lease must. */
 }
 
 const Clock system_clock = {.unix_us = system_unix_us, .steady_us = system_steady_us};

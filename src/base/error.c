@@ -70,6 +70,8 @@ void error_prefix(Error *error, const char *format, ...) {
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
     uint32_t retry_after_ms = error->retry_after_ms;
+    uint64_t elsewhere = error->elsewhere;
     error_fill(error, error->status, error->substatus, "%s: %s", context, error->message);
     error->retry_after_ms = retry_after_ms;
+    error->elsewhere = elsewhere;
 }

@@ -57,6 +57,7 @@ typedef struct {
     Status status;
     Substatus substatus;     /* Tells apart failures that share a status. */
     uint32_t retry_after_ms; /* With STATUS_THROTTLED. */
+    uint64_t elsewhere;      /* With SUBSTATUS_RANGE_MOVING: the node to ask instead, or 0. */
     char message[768];       /* Inline, so reporting never allocates. Always whole UTF-8. */
 } Error;
 
@@ -75,6 +76,21 @@ static inline bool error_failed(void) {
 #define error_status(error, status, ...) error_set(error, status, SUBSTATUS_NONE, __VA_ARGS__)
 #define error_bad_request(error, ...) error_status(error, STATUS_BAD_REQUEST, __VA_ARGS__)
 #define error_internal(error, ...) error_status(error, STATUS_INTERNAL, __VA_ARGS__)
+
+/* The partition is another node's to serve, or is changing hands. Nothing was changed. */
+static inline bool error_moving(Error *error, uint64_t elsewhere) {
+    error_fill(error, STATUS_GONE, SUBSTATUS_RANGE_MOVING,
+               "The physical partition is passing to another node. Nothing was changed.");
+    error->elsewhere = elsewhere;
+    return false;
+}
+static inline bool error_is_moving(const Error *error) {
+    return error->status == STATUS_GONE && error->substatus == SUBSTATUS_RANGE_MOVING;
+}
+/* The fault lies with the server, and not with what was asked. */
+static inline bool error_is_servers(const Error *error) {
+    return error->status >= STATUS_INTERNAL || error_is_moving(error);
+}
 
 /* The service's name for it, such as "NotFound". */
 const char *status_name(Status status);

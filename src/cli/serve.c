@@ -1,13 +1,12 @@
 #include "cli/serve.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
 #include "base/log.h"
 #include "cli/cert.h"
 #include "cli/client.h"
 #include "cli/serve/node.h"
-#include "cli/serve/seed.h"
+
 #include "cli/terminal.h"
 
 static bool check_exposure(CommandLine *line, const ServeSettings *settings,
@@ -40,27 +39,39 @@ static Certificate *open_certificate(Arena *arena, const ServeSettings *settings
     return certificate_open_generated(data, error);
 }
 
-static const char *url_of(Arena *arena, const char *address, uint16_t port) {
-    return arena_printf(arena, strchr(address, ':') ? "http://[%s]:%u/" : "http://%s:%u/", address,
-                        port)
+static const char *url_of(Arena *arena, const char *scheme, const char *address, uint16_t port) {
+    return arena_printf(arena, strchr(address, ':') ? "%s://[%s]:%u/" : "%s://%s:%u/", scheme,
+                        address, port)
         .data;
+}
+
+static bool settle_peer_url(CommandLine *line, ServeSettings *settings,
+                            const HttpListener *listener, Error *error) {
+    if (!settings->store_urls.count || settings->peer_url)
+        return true;
+    settings->peer_url = url_of(line->arena, "https", listener->address, listener->port);
+    return !listener->wildcard ||
+           command_misused(
+               line, error,
+               "%s is every address, so --peer-url must say which of them other nodes should use.",
+               settings->host);
 }
 
 /* The connection string comes last, so a script that has read it knows that the server is up. */
 static void announce(Arena *arena, const ServeSettings *settings, const HttpListener *listener) {
     const char *url = settings->api.public_url;
     if (!url)
-        url = url_of(arena, listener->wildcard ? "localhost" : listener->address, listener->port);
-    char *directory = settings->store.directory ? realpath(settings->store.directory, NULL) : NULL;
+        url = url_of(arena, "http", listener->wildcard ? "localhost" : listener->address,
+                     listener->port);
+
     printf("Orrery " ORRERY_VERSION " is serving HTTP and HTTPS on %s, port %u.\n",
            listener->address, listener->port);
-    terminal_line(stdout, "Data:              %s", directory ? directory : "in memory, until exit");
+    terminal_line(stdout, "Data:              %s", backing_describe(settings, arena));
     terminal_line(stdout, "Explorer:          %s_explorer/", url);
     /* This output ends up in logs, so a secret key stays out of it. */
     terminal_line(stdout, "Connection string: AccountEndpoint=%s;AccountKey=%s;", url,
                   serve_key_is_well_known(settings) ? WELL_KNOWN_KEY : "<your key>");
     fflush(stdout);
-    free(directory);
 }
 
 static sigset_t stop_signals(void) {
@@ -87,17 +98,19 @@ static bool serve(Arena *arena, const ServeSettings *settings, HttpListener *lis
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGXFSZ, SIG_IGN); /* A file that may not grow is then an error, like a full disk. */
 
-    Store *store = seed_open_store(settings, error);
-    Certificate *certificate = store ? open_certificate(arena, settings, error) : NULL;
+    Backing backing;
+    Certificate *certificate = backing_open(&backing, settings, arena, error)
+                                   ? open_certificate(arena, settings, error)
+                                   : NULL;
     Node node = {0};
-    bool ok = certificate && node_start(&node, settings, store, certificate, listener, error);
+    bool ok = certificate && node_start(&node, settings, &backing, certificate, listener, error);
     if (ok) {
         announce(arena, settings, listener);
         await_stop();
     }
     node_stop(&node);
     certificate_close(certificate);
-    store_close(store);
+    backing_close(&backing);
     return ok;
 }
 
@@ -108,6 +121,7 @@ static bool run(CommandLine *line, Error *error) {
         !http_listener_open(&listener, settings.host, settings.port, error))
         return false;
     bool ok = check_exposure(line, &settings, &listener, error) &&
+              settle_peer_url(line, &settings, &listener, error) &&
               serve(line->arena, &settings, &listener, error);
     http_listener_close(&listener);
     return ok;
@@ -119,6 +133,7 @@ const Command serve_command = {
     .details = "It stops on SIGTERM or Ctrl-C, after answering the requests that have begun.\n\n"
                "Examples:\n"
                "  orrery serve --data ~/orrery-data\n"
-               "  orrery serve --memory --no-throttle --port 0\n",
+               "  orrery serve --memory --no-throttle --port 0\n"
+               "  orrery serve --store postgresql://orrery@db1,db2,db3,db4/orrery\n",
     .run = run,
 };

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/random.h"
-#include "engine/state.h"
+#include "engine/catalog/rows.h"
 
 typedef struct Backup Backup;
 
@@ -41,10 +41,13 @@ static bool read_rows(Engine *engine, Backup *backup, Slice from, Buffer *rows, 
     if (slice_compare(rest.start, rest.end) >= 0)
         return true;
     StoreScan *scan = store_scan_open(engine->options.store, backup->snapshot, rest, STORE_FORWARD);
+    Arena scratch = {0};
     for (Slice key, value; rows->size < BACKUP_PAGE_SIZE && store_scan_next(scan, &key, &value);) {
         put_sized(rows, key);
-        put_sized(rows, value);
+        put_sized(rows, slice_starts_with(key, NODE_ROWS) ? catalog_row_portable(&scratch, value)
+                                                          : value);
     }
+    arena_free(&scratch);
     return store_scan_close(scan, error);
 }
 

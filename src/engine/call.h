@@ -15,6 +15,8 @@ typedef enum {
 MUST_USE bool consistency_parse(Slice name, Consistency *level);
 const char *consistency_name(Consistency level);
 
+typedef struct Loan Loan; /* engine/cluster/remote.h */
+
 typedef struct {
     Arena *arena; /* Holds the results. */
     Consistency consistency;
@@ -25,6 +27,8 @@ typedef struct {
     bool routed;   /* A range was reached, and the next two describe the last one. */
     uint32_t range_id;
     uint64_t lsn;
+    bool from_standby;
+    LIST(Loan) loans; /* The ranges that other nodes let it read. */
 } Call;
 
 /* The session token to answer a routed call with. */

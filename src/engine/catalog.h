@@ -65,5 +65,9 @@ MUST_USE bool catalog_delete(Engine *engine, const Link *link, Slice if_match, E
 MUST_USE bool catalog_note(Engine *engine, const Link *link, const char *name, Json value,
                            Error *error);
 
+/* The same, unless the property is set already. */
+MUST_USE bool catalog_note_once(Engine *engine, const Link *link, const char *name, Json value,
+                                Error *error);
+
 /* Rises with every change to the catalog, so that what is derived from it can be cached. */
 uint64_t catalog_version(Engine *engine);

@@ -161,7 +161,7 @@ bool change_feed_read(const Container *container, const FeedRequest *request, Ca
     const PartitionKey *key = request->target.key;
     Slice metered =
         key && key_is_full(&container->definition.rules.key, key) ? key->encoded : (Slice){0};
-    View *view = range_read(container, route.range, metered, call, error);
+    View *view = range_read(container, route.range, metered, READ_CHANGES, call, error);
     if (!view)
         return false;
     Reader reader = {container,

@@ -9,18 +9,21 @@
 #include "engine/meter.h"
 #include "partition/partition.h"
 
+typedef struct LiveRange LiveRange;
+
 /* A partition key range, with the physical partition that holds it. */
 typedef struct {
     uint32_t id;
     EpkRange bounds;
-    Json parents; /* Every ancestor's id, as an array of numbers. */
-    Partition *partition;
+    Json parents;         /* Every ancestor's id, as an array of numbers. */
+    Partition *partition; /* To be used only if the range is local: see engine/routing.h. */
     /* What its index was built for. While it is reindexed, this lags the container's definition. */
     const ContainerDefinition *built;
     Meter *meter; /* Its own use. */
     Meter *pool;  /* Under shared throughput, the database's budget that it draws on; else NULL. */
     KeyWatch *watch;
     double budget_ru; /* Per second: its own, or the pool's. */
+    LiveRange *live;
 } Range;
 
 typedef struct {

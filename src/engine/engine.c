@@ -1,12 +1,15 @@
 #include "engine/engine.h"
 
+#include "base/log.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "engine/background/rounds.h"
-#include "engine/catalog/change.h"
+#include "engine/catalog/rows.h"
+#include "engine/cluster/state.h"
 #include "engine/container/life.h"
 #include "json/build.h"
 
-enum { HISTORY_RETENTION_S = 3600 };
+enum { HISTORY_RETENTION_S = 3600, COMPLAINT_INTERVAL_US = 10 * US_PER_S, STORAGE_ID_BITS = 52 };
 
 EngineOptions engine_default_options(Store *store) {
     return (EngineOptions){.store = store,
@@ -20,6 +23,24 @@ EngineOptions engine_default_options(Store *store) {
 
 const EngineOptions *engine_options(const Engine *engine) {
     return &engine->options;
+}
+
+/* Nodes draw theirs at random, so that none has to ask another. They fit a JSON number. */
+uint64_t engine_new_storage_id(Engine *engine) {
+    if (!engine->cluster)
+        return engine->next_storage_id++;
+    uint64_t drawn;
+    random_secure(&drawn, sizeof drawn);
+    return 1 + drawn % (UINT64_C(1) << STORAGE_ID_BITS);
+}
+
+void engine_complain(Engine *engine, Slice what, const Error *error) {
+    int64_t now_us = clock_steady_us(engine->options.clock);
+    if ((error->status < STATUS_INTERNAL && error->status != STATUS_TIMEOUT) ||
+        engine->interrupted || now_us < engine->quiet_until_us)
+        return;
+    engine->quiet_until_us = now_us + COMPLAINT_INTERVAL_US;
+    log_write(LOG_ERROR, "Background work on %.*s failed: %s", SLICE_ARGS(what), error->message);
 }
 
 static int number_order(const void *a, const void *b) {
@@ -75,7 +96,9 @@ static bool settle_default_account(Engine *engine, Arena *arena, Error *error) {
     Link link = link_account(SLICE(DEFAULT_ACCOUNT));
     Resource account;
     if (!catalog_read(engine, &link, arena, &account, error))
-        return catalog_create(engine, &(Link){0}, RESOURCE_ACCOUNT, &write, arena, &account, error);
+        return catalog_create(engine, &(Link){0}, RESOURCE_ACCOUNT, &write, arena, &account,
+                              error) ||
+               error->status == STATUS_CONFLICT; /* Another node started at the same time. */
     if (account_settings(account.body).serverless != options->serverless &&
         has_databases(engine, &link, arena))
         return error_bad_request(error,
@@ -98,10 +121,13 @@ static bool run_mover(void *engine) {
 Engine *engine_open(const EngineOptions *options, Error *error) {
     Engine *engine = NEW(Engine);
     engine->options = *options;
+    engine->cluster = options->cluster ? cluster_open(options->cluster) : NULL;
     tree_init(&engine->tree);
     Arena arena = {0};
-    bool ok = catalog_load(engine, error) && erase_orphans(engine, &arena, error) &&
-              settle_default_account(engine, &arena, error);
+    bool ok = catalog_load(engine, error) &&
+              (engine->cluster || erase_orphans(engine, &arena, error)) &&
+              settle_default_account(engine, &arena, error) &&
+              (!engine->cluster || cluster_settle(engine, error));
     arena_free(&arena);
     if (!ok) {
         engine_close(engine);
@@ -123,15 +149,21 @@ void engine_interrupt(Engine *engine) {
     engine->interrupted = true;
 }
 
+bool engine_is_interrupted(Engine *engine) {
+    return engine->interrupted;
+}
+
 void engine_close(Engine *engine) {
     if (!engine)
         return;
     engine_interrupt(engine);
     worker_stop(engine->mover);
     worker_stop(engine->upkeep);
+    cluster_leave(engine);
     backups_expire(engine, true);
     catalog_unload(engine);
     live_ranges_collect(engine);
     tree_destroy(&engine->tree);
+    cluster_close(engine->cluster);
     free(engine);
 }

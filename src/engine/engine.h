@@ -5,11 +5,13 @@
 #include "store/store.h"
 
 typedef struct Engine Engine;
+typedef struct ClusterOptions ClusterOptions; /* engine/cluster.h */
 
 #define DEFAULT_ACCOUNT "local"
 
 typedef struct {
-    Store *store; /* Borrowed, like the clock and the key. */
+    Store *store;                  /* Borrowed, like the clock and the key. */
+    const ClusterOptions *cluster; /* NULL on one machine. Else `store` serves only backups. */
     const Clock *clock;
     Slice server_key;                       /* Decoded: the default account's first primary key. */
     bool throttle;                          /* Off, requests are still charged and metered. */
@@ -34,5 +36,6 @@ bool engine_maintain(Engine *engine);
 
 /* Makes long work, such as a split, give up soon. Other calls go on working. */
 void engine_interrupt(Engine *engine);
+bool engine_is_interrupted(Engine *engine);
 /* Every call must have returned, and every container been closed. Accepts NULL. */
 void engine_close(Engine *engine);

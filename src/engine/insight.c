@@ -4,7 +4,12 @@
 #include <math.h>
 
 #include "base/human.h"
+#include "base/map.h"
 #include "engine/charge.h"
+#include "engine/cluster/messages.h"
+#include "engine/cluster/report.h"
+#include "engine/container/life.h"
+#include "engine/routing.h"
 #include "json/build.h"
 #include "json/text.h"
 
@@ -24,23 +29,16 @@ static RecentUse recent_use(const MeterSample seconds[METER_SAMPLES]) {
     return use;
 }
 
-static bool read_state(const Range *range, PartitionState *state, Error *error) {
-    View *view = partition_view(range->partition, error);
-    if (!view)
-        return false;
-    *state = *view_state(view);
-    view_close(view);
-    return true;
-}
-
 bool insight_gather(const Container *container, Arena *arena, RangeInsightList *ranges,
                     Error *error) {
     size_t count = container->range_count;
-    *ranges = (RangeInsightList){ARENA_ARRAY(arena, RangeInsight, count), count, count};
+    *ranges = (RangeInsightList){ARENA_ARRAY(arena, RangeInsight, count), 0, count};
     int64_t steady_s = clock_steady_us(engine_options(container->engine)->clock) / US_PER_S;
     /* The meters come first: a scan could take long enough to part their last seconds. */
     for (size_t i = 0; i < count; i++) {
-        RangeInsight *one = &ranges->items[i];
+        if (!range_is_local(&container->ranges[i]))
+            continue;
+        RangeInsight *one = &ranges->items[ranges->count++];
         one->range = &container->ranges[i];
         meter_report(one->range->meter, steady_s, &one->meter);
         one->recent = recent_use(one->meter.seconds);
@@ -48,7 +46,7 @@ bool insight_gather(const Container *container, Arena *arena, RangeInsightList *
     }
     LIST_EACH (one, ranges) {
         const Range *range = one->range;
-        if (!read_state(range, &one->state, error) ||
+        if (!range_state(range, &one->state, error) ||
             !key_watch_largest(range->watch, range->partition, arena, &one->largest, error))
             return false;
     }
@@ -191,12 +189,100 @@ static void warn_of_load(Arena *arena, const RangeInsight *one, JsonList *warnin
     }
 }
 
-static void add_range(RangeInsight *sum, const RangeInsight *one) {
-    sum->state.size.items += one->state.size.items;
-    sum->state.size.bytes += one->state.size.bytes;
-    sum->state.logical_partitions += one->state.logical_partitions;
+bool insight_own_part(const Container *container, bool series, Arena *arena, Json *part,
+                      Error *error) {
+    MeterReport meter;
+    meter_report(container->meter,
+                 clock_steady_us(engine_options(container->engine)->clock) / US_PER_S, &meter);
+    RangeInsightList ranges;
+    if (!insight_gather(container, arena, &ranges, error))
+        return false;
+    JsonList partitions = {0}, warnings = {0};
+    LIST_EACH (one, &ranges) {
+        meter.burst_ru += one->meter.burst_ru;
+        LIST_PUSH(arena, &partitions, partition_json(arena, container, one, series));
+        warn_of_load(arena, one, &warnings);
+        warn_of_size(arena, container, one, &warnings);
+    }
+    *part = JSON_OBJECT_OF(arena, {"use", use_json(arena, &meter, true)},
+                           {"partitions", json_array(arena, partitions.items, partitions.count)},
+                           {"warnings", json_array(arena, warnings.items, warnings.count)});
+    return true;
+}
 
-    sum->meter.burst_ru += one->meter.burst_ru;
+/* The parts of the nodes that own the container's ranges, put together. */
+typedef struct {
+    MeterReport meter;
+    Map rows_by_id;
+    JsonList rows, warnings;
+} Whole;
+
+static double number_at(Json object, const char *name) {
+    return json_number_or(json_get(object, slice_of(name)), 0);
+}
+
+static void add_series(MeterSample samples[METER_SAMPLES], Json series) {
+    JSON_EACH (ru, json_field(series, "ru"))
+        samples[ru.index % METER_SAMPLES].ru += ru.value.number;
+    JSON_EACH (throttled, json_field(series, "throttled"))
+        samples[throttled.index % METER_SAMPLES].throttled += (uint64_t)throttled.value.number;
+    JSON_EACH (normalized, json_field(series, "normalized")) {
+        MeterSample *sample = &samples[normalized.index % METER_SAMPLES];
+        sample->normalized = fmax(sample->normalized, normalized.value.number);
+    }
+}
+
+static void add_part(Whole *whole, Json part, Arena *arena) {
+    Json use = json_field(part, "use");
+    add_series(whole->meter.seconds, json_field(use, "seconds"));
+    add_series(whole->meter.minutes, json_field(use, "minutes"));
+    whole->meter.ru_total += number_at(use, "totalRu");
+    whole->meter.throttled_total += (uint64_t)number_at(use, "totalThrottled");
+    whole->meter.burst_ru += number_at(use, "burstRu");
+    JSON_EACH (warning, json_field(part, "warnings"))
+        LIST_PUSH(arena, &whole->warnings, warning.value);
+    JSON_EACH (row, json_field(part, "partitions")) {
+        Json *kept = ARENA_NEW(arena, Json);
+        *kept = row.value;
+        map_entry(&whole->rows_by_id, arena, json_text(json_field(row.value, "id")))->value = kept;
+    }
+}
+
+/* A range whose owner did not answer still has its sizes, which the store knows. */
+static bool add_row(Whole *whole, const Container *container, const Range *range, bool series,
+                    Arena *arena, Error *error) {
+    const Json *reported = map_get(&whole->rows_by_id, json_text(id_json(arena, range)));
+    RangeInsight bare = {range};
+    if (!reported && !range_state(range, &bare.state, error))
+        return false;
+    Json row = reported ? *reported : partition_json(arena, container, &bare, series);
+    LIST_PUSH(arena, &whole->rows,
+              container->engine->cluster ? json_merge(arena, row, report_place(range, arena))
+                                         : row);
+    return true;
+}
+
+static bool gather_whole(const Container *container, bool series, Arena *arena, Whole *whole,
+                         Error *error) {
+    Json part, details = JSON_OBJECT_OF(arena, {"series", json_boolean(series)});
+    if (!insight_own_part(container, series, arena, &part, error))
+        return false;
+    add_part(whole, part, arena);
+    NumberList owners = message_other_owners(container, arena);
+    LIST_EACH (owner, &owners)
+        if (message_ask(*owner, "report", container, NULL, details, arena, &part, error))
+            add_part(whole, part, arena);
+    for (size_t i = 0; i < container->range_count; i++)
+        if (!add_row(whole, container, &container->ranges[i], series, arena, error))
+            return false;
+    return true;
+}
+
+static Json total_json(const Whole *whole, const char *name) {
+    double total = 0;
+    LIST_EACH (row, &whole->rows)
+        total += number_at(*row, name);
+    return json_number(total);
 }
 
 static Json throughput_json(Arena *arena, const Container *container) {
@@ -218,18 +304,10 @@ bool insight_report(const Container *container, bool series, Arena *arena, Json 
                     Error *error) {
     const EngineOptions *options = engine_options(container->engine);
     int64_t at_s = clock_unix_s(options->clock);
-    RangeInsight sum = {0};
-    meter_report(container->meter, clock_steady_us(options->clock) / US_PER_S, &sum.meter);
-    RangeInsightList ranges;
-    if (!insight_gather(container, arena, &ranges, error))
+    Whole whole = {0};
+    if (!gather_whole(container, series, arena, &whole, error))
         return false;
-    JsonList partitions = {0}, warnings = {0};
-    LIST_EACH (one, &ranges) {
-        add_range(&sum, one);
-        LIST_PUSH(arena, &partitions, partition_json(arena, container, one, series));
-        warn_of_load(arena, one, &warnings);
-        warn_of_size(arena, container, one, &warnings);
-    }
+    Engine *engine = container->engine;
     Json body = container->definition.body;
     *report = JSON_OBJECT_OF(
         arena, {"database", json_string(container->link.steps[container->link.depth - 2].name)},
@@ -238,11 +316,12 @@ bool insight_report(const Container *container, bool series, Arena *arena, Json 
         {"throughput", throughput_json(arena, container)},
         {"physicalLimit", count_json(options->physical_limit)},
         {"logicalLimit", count_json(options->logical_limit)},
-        {"items", count_json(sum.state.size.items)}, {"bytes", count_json(sum.state.size.bytes)},
-        {"logicalPartitions", count_json(sum.state.logical_partitions)},
-        {"use", use_json(arena, &sum.meter, true)},
-        {"partitions", json_array(arena, partitions.items, partitions.count)},
-        {"warnings", json_array(arena, warnings.items, warnings.count)},
+        {"items", total_json(&whole, "items")}, {"bytes", total_json(&whole, "bytes")},
+        {"logicalPartitions", total_json(&whole, "logicalPartitions")},
+        {"use", use_json(arena, &whole.meter, true)},
+        {"partitions", json_array(arena, whole.rows.items, whole.rows.count)},
+        {"warnings", json_array(arena, whole.warnings.items, whole.warnings.count)},
+        {"sets", engine->cluster ? report_sets(engine, arena) : json_undefined()},
         {"history", container->history});
     return true;
 }
@@ -276,13 +355,9 @@ static bool count_children(const Container *container, ResourceKind kind, Arena 
 
 bool insight_quota(const Container *container, Arena *arena, Slice *quota, Slice *usage,
                    Error *error) {
-    Size size = {0};
-    for (size_t i = 0; i < container->range_count; i++) {
-        PartitionState state;
-        if (!read_state(&container->ranges[i], &state, error))
-            return false;
-        size = (Size){size.items + state.size.items, size.bytes + state.size.bytes};
-    }
+    Size size;
+    if (!container_size(container, &size, error))
+        return false;
     Amounts used = {.mb = (int64_t)(size.bytes / MB),
                     .kb = whole_units(size.bytes, KB),
                     .items = (int64_t)size.items};
@@ -301,29 +376,25 @@ bool insight_quota(const Container *container, Arena *arena, Slice *quota, Slice
     return true;
 }
 
-static Json kb_json(uint64_t bytes) {
-    return json_number((double)whole_units(bytes, KB));
+static Json kb_json(Json sized) {
+    return json_number((double)whole_units((uint64_t)number_at(sized, "bytes"), KB));
 }
 
 bool insight_statistics(const Container *container, Arena *arena, Json *statistics, Error *error) {
-    RangeInsightList ranges;
-    if (!insight_gather(container, arena, &ranges, error))
+    Whole whole = {0};
+    if (!gather_whole(container, false, arena, &whole, error))
         return false;
-    JsonList rows = {0};
-    LIST_EACH (one, &ranges) {
-        Json keys[STATISTICS_KEYS_MAX];
-        size_t count = MIN_OF(one->largest.count, COUNT_OF(keys));
-        for (size_t i = 0; i < count; i++) {
-            const LargeKey *large = &one->largest.items[i];
-            keys[i] = JSON_OBJECT_OF(arena, {"partitionKey", key_to_array(arena, large->key)},
-                                     {"sizeInKB", kb_json(large->size.bytes)});
-        }
-        LIST_PUSH(arena, &rows,
-                  JSON_OBJECT_OF(arena, {"id", id_json(arena, one->range)},
-                                 {"sizeInKB", kb_json(one->state.size.bytes)},
-                                 {"documentCount", count_json(one->state.size.items)},
-                                 {"partitionKeys", json_array(arena, keys, count)}));
+    LIST_EACH (row, &whole.rows) {
+        JsonList keys = {0};
+        JSON_EACH (large, json_field(*row, "largestKeys"))
+            if (keys.count < STATISTICS_KEYS_MAX)
+                LIST_PUSH(arena, &keys,
+                          JSON_OBJECT_OF(arena, {"partitionKey", json_field(large.value, "key")},
+                                         {"sizeInKB", kb_json(large.value)}));
+        *row = JSON_OBJECT_OF(arena, {"id", json_field(*row, "id")}, {"sizeInKB", kb_json(*row)},
+                              {"documentCount", json_field(*row, "items")},
+                              {"partitionKeys", json_array(arena, keys.items, keys.count)});
     }
-    *statistics = json_array(arena, rows.items, rows.count);
+    *statistics = json_array(arena, whole.rows.items, whole.rows.count);
     return true;
 }

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef LIST(RangeInsight) RangeInsightList;
 
-/* In EPK order. The result borrows the container. */
+/* Of the local ranges, in EPK order. The result borrows the container. */
 MUST_USE bool insight_gather(const Container *container, Arena *arena, RangeInsightList *ranges,
                              Error *error);
 
@@ -29,6 +29,10 @@ MUST_USE bool insight_gather(const Container *container, Arena *arena, RangeInsi
  * samples of each physical partition, which are most of its size. */
 MUST_USE bool insight_report(const Container *container, bool series, Arena *arena, Json *report,
                              Error *error);
+
+/* What this node can tell for that report: {"use", "partitions", "warnings"}. */
+MUST_USE bool insight_own_part(const Container *container, bool series, Arena *arena, Json *part,
+                               Error *error);
 
 /* The values of x-ms-resource-quota and x-ms-resource-usage. */
 MUST_USE bool insight_quota(const Container *container, Arena *arena, Slice *quota, Slice *usage,

@@ -60,10 +60,7 @@ static Json fingerprint(Engine *engine, Json salt, Arena *arena) {
 bool account_keys_prepare(Engine *engine, Slice account, Error *error) {
     Arena arena = {0};
     Link link = link_account(account);
-    Resource resource;
-    bool ok = catalog_read(engine, &link, &arena, &resource, error) &&
-              (json_is_defined(json_field(resource.notes, FIRST_SALT_NOTE)) ||
-               catalog_note(engine, &link, FIRST_SALT_NOTE, new_salt(&arena), error));
+    bool ok = catalog_note_once(engine, &link, FIRST_SALT_NOTE, new_salt(&arena), error);
     arena_free(&arena);
     return ok;
 }

@@ -6,9 +6,14 @@
 #include "engine/catalog/provision.h"
 #include "engine/container/life.h"
 #include "engine/etag.h"
+#include "engine/routing.h"
 #include "json/build.h"
 
-enum { AUTOSCALE_FLOOR_DIVISOR = 10, SHARE_RU_MAX = 2 * RANGE_RU_MAX };
+enum {
+    AUTOSCALE_FLOOR_DIVISOR = 10,
+    SHARE_RU_MAX = 2 * RANGE_RU_MAX,
+    SIZES_INTERVAL_US = 10 * US_PER_S
+};
 
 static Json offer_content(const Provision *provision, Arena *arena) {
     double ru = provision->throughput.ru;
@@ -205,9 +210,12 @@ static bool replace(CatalogChange *change, Node *owner, const OfferChange *asked
 bool offer_replace(Engine *engine, Slice account, Slice rid, const OfferChange *asked, Arena *arena,
                    Offer *offer, Error *error) {
     CatalogChange change = change_begin(engine, arena);
-    Node *owner = find_owner(change.tree, account, rid, error);
-    bool ok = owner && replace(&change, owner, asked, error) &&
-              present(engine, owner, arena, offer, error);
+    bool ok;
+    do {
+        Node *owner = find_owner(change.tree, account, rid, error);
+        ok = owner && replace(&change, owner, asked, error) &&
+             present(engine, owner, arena, offer, error);
+    } while (change_again(&change));
     change_end(&change);
     worker_wake(engine->mover);
     return ok;
@@ -232,13 +240,29 @@ static bool settle(CatalogChange *change, const Container *container, bool *work
     return !due || grant(change, owner, &provision, wanted, &load, error);
 }
 
+/* In a cluster one node sees to it, and seldom looks at sizes, which it must ask the store for. */
+static bool is_time_to_settle(const Container *container) {
+    Version *version = version_of(container);
+    if (!range_is_local(&container->ranges[0]))
+        return false;
+    if (version->pending_ru > 0 || container->throughput.mode != THROUGHPUT_AUTOSCALE)
+        return version->pending_ru > 0;
+    int64_t now_us = clock_steady_us(container->engine->options.clock);
+    if (container->engine->cluster && now_us < version->life->sizes_due_us)
+        return false;
+    version->life->sizes_due_us = now_us + SIZES_INTERVAL_US;
+    return true;
+}
+
 bool offer_settle(const Container *container, bool *worked, Error *error) {
-    if (version_of(container)->pending_ru == 0 &&
-        container->throughput.mode != THROUGHPUT_AUTOSCALE)
+    if (!is_time_to_settle(container))
         return true;
     Arena arena = {0};
     CatalogChange change = change_begin(container->engine, &arena);
-    bool ok = settle(&change, container, worked, error);
+    bool ok;
+    do
+        ok = settle(&change, container, worked, error);
+    while (change_again(&change));
     change_end(&change);
     arena_free(&arena);
     return ok;
@@ -297,8 +321,11 @@ static bool redistribute(CatalogChange *change, Node *node, Json shares, Error *
 bool offer_redistribute(Engine *engine, const Link *container, Json shares, Error *error) {
     Arena arena = {0};
     CatalogChange change = change_begin(engine, &arena);
-    Node *node = tree_find(change.tree, container, error);
-    bool ok = node && redistribute(&change, node, shares, error);
+    bool ok;
+    do {
+        Node *node = tree_find(change.tree, container, error);
+        ok = node && redistribute(&change, node, shares, error);
+    } while (change_again(&change));
     change_end(&change);
     arena_free(&arena);
     worker_wake(engine->mover);

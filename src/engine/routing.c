@@ -1,6 +1,8 @@
 #include "engine/routing.h"
 
 #include "engine/charge.h"
+#include "engine/cluster/remote.h"
+#include "engine/container/live_range.h"
 
 const Range *route_epk(const Container *container, Slice epk) {
     size_t low = 0, high = container->range_count - 1;
@@ -52,8 +54,42 @@ bool route_target(const Container *container, const Target *target, Arena *arena
     return true;
 }
 
+bool range_is_local(const Range *range) {
+    return live_range_is_local(range->live);
+}
+
+bool range_require_local(const Range *range, Error *error) {
+    return range_is_local(range) || error_moving(error, range->live->place.owner);
+}
+
+View *range_view(const Range *range, Error *error) {
+    return range_require_local(range, error) ? partition_view(range->partition, error) : NULL;
+}
+
+View *range_peek(const Range *range, Error *error) {
+    return range_is_local(range) ? partition_view(range->partition, error)
+                                 : remote_peek(range, error);
+}
+
+bool range_state(const Range *range, PartitionState *state, Error *error) {
+    if (range_is_local(range))
+        return partition_state(range->partition, state, error);
+    View *view = remote_peek(range, error);
+    if (!view)
+        return false;
+    *state = *view_state(view);
+    view_close(view);
+    return true;
+}
+
 bool range_admit(const Container *container, const Range *range, Slice key, Call *call,
                  Error *error) {
+    return range_require_local(range, error) &&
+           range_admit_here(container, range, key, call, error);
+}
+
+bool range_admit_here(const Container *container, const Range *range, Slice key, Call *call,
+                      Error *error) {
     if (call->nested || !engine_options(container->engine)->throttle)
         return true;
     uint32_t wait_ms = meter_wait_ms(range->pool ? range->pool : range->meter);
@@ -97,11 +133,18 @@ static bool check_session(const Range *range, uint64_t lsn, Slice token, Error *
     return true;
 }
 
-View *range_read(const Container *container, const Range *range, Slice key, Call *call,
-                 Error *error) {
-    View *view = range_admit(container, range, key, call, error)
+View *range_read(const Container *container, const Range *range, Slice key, ReadKind kind,
+                 Call *call, Error *error) {
+    /* A script reads where it began. If the range has gone since, its commit is refused. */
+    if (!range_is_local(range) && !(call->nested && range->live->resigned))
+        return remote_read(container, range, key, kind, call, error);
+    View *view = range_admit_here(container, range, key, call, error)
                      ? partition_view(range->partition, error)
                      : NULL;
+    return range_check_view(range, view, call, error);
+}
+
+View *range_check_view(const Range *range, View *view, Call *call, Error *error) {
     if (!view)
         return NULL;
     call->routed = true;
@@ -117,6 +160,8 @@ View *range_read(const Container *container, const Range *range, Slice key, Call
 void range_charge(const Range *range, Slice key, double ru, Call *call) {
     ru = charge_rounded(ru);
     call->charge += ru;
+    if (call->loans.count && remote_charge(range, key, ru, call))
+        return;
     meter_charge(range->meter, ru);
     if (range->pool)
         meter_charge(range->pool, ru);

@@ -20,6 +20,8 @@ struct HttpClient {
     Arena arena;
     const char *authority, *host, *port;
     int timeout_ms;
+    bool (*keep_waiting)(void *context);
+    void *waiting_context;
     TlsContext *tls_context; /* NULL for plain HTTP. */
     TlsSession *tls;
     int socket; /* Negative while there is no connection. */
@@ -70,7 +72,9 @@ HttpClient *http_client_open(const HttpClientOptions *options, Error *error) {
     bool ok = parse_url(client, options->url, &secure, error);
     if (ok && secure) {
         client->tls_context =
-            tls_client_context(options->ca_file, !options->skip_tls_verify, error);
+            options->pinned_pem
+                ? tls_pinned_context(options->pinned_pem, error)
+                : tls_client_context(options->ca_file, !options->skip_tls_verify, error);
         ok = client->tls_context;
     }
     if (ok)
@@ -101,11 +105,23 @@ static bool hung_up(const HttpClient *client, Error *error) {
                         client->authority);
 }
 
+void http_client_set_patience(HttpClient *client, bool (*keep_waiting)(void *context),
+                              void *context) {
+    client->keep_waiting = keep_waiting;
+    client->waiting_context = context;
+}
+
+static bool tries_again(const HttpClient *client, int code) {
+    return code == EINTR || (code == EAGAIN && client->keep_waiting &&
+                             client->keep_waiting(client->waiting_context));
+}
+
 static bool flush(HttpClient *client, Buffer *bytes, Error *error) {
     for (Slice rest = buffer_slice(bytes); rest.size;) {
         ssize_t sent = send(client->socket, rest.data, rest.size, MSG_NOSIGNAL);
-        if (sent < 0 && errno != EINTR)
-            return socket_error(client, "Cannot send to", errno, error);
+        int code = errno;
+        if (sent < 0 && !tries_again(client, code))
+            return socket_error(client, "Cannot send to", code, error);
         rest = slice_skip(rest, (size_t)MAX_OF(sent, 0));
     }
     bytes->size = 0;
@@ -118,9 +134,12 @@ static bool receive(HttpClient *client, bool *ended, Error *error) {
     if (*ended)
         return true;
     char *room = buffer_reserve(client->tls ? &client->message : &client->received, READ_SIZE);
-    ssize_t size = TEMP_FAILURE_RETRY(recv(client->socket, room, READ_SIZE, 0));
-    if (size < 0)
-        return socket_error(client, "Cannot read from", errno, error);
+    ssize_t size;
+    while ((size = recv(client->socket, room, READ_SIZE, 0)) < 0) {
+        int code = errno;
+        if (!tries_again(client, code))
+            return socket_error(client, "Cannot read from", code, error);
+    }
     *ended = size == 0;
     if (client->tls)
         return tls_decrypt(client->tls, slice_make(room, (size_t)size), &client->received,
@@ -162,7 +181,7 @@ static int connect_to(HttpClient *client, const struct addrinfo *address) {
     return code;
 }
 
-static bool ensure_connected(HttpClient *client, Error *error) {
+bool http_client_connect(HttpClient *client, Error *error) {
     /* An idle connection is readable only once the server has closed it. */
     struct pollfd idle = {.fd = client->socket, .events = POLLIN};
     if (client->socket >= 0 && poll(&idle, 1, 0) == 0)
@@ -180,7 +199,10 @@ static bool ensure_connected(HttpClient *client, Error *error) {
     freeaddrinfo(found);
     if (client->socket < 0)
         return socket_error(client, "Cannot connect to", code, error);
-    return !client->tls_context || shake_hands(client, error);
+    if (!client->tls_context || shake_hands(client, error))
+        return true;
+    disconnect(client);
+    return false;
 }
 
 static bool write_request(HttpClient *client, const HttpRequest *request, Error *error) {
@@ -241,7 +263,7 @@ static bool read_response(HttpClient *client, bool head_only, Arena *arena, Http
 bool http_client_send(HttpClient *client, const HttpRequest *request, Arena *arena,
                       HttpResponse *response, Error *error) {
     client->message.size = client->received.size = 0;
-    if (ensure_connected(client, error) && write_request(client, request, error) &&
+    if (http_client_connect(client, error) && write_request(client, request, error) &&
         read_response(client, slice_is(request->method, "HEAD"), arena, response, error))
         return true;
     disconnect(client);

@@ -26,8 +26,11 @@ struct HttpServer {
     size_t loop_count;
 };
 
-static const char *const lane_names[LANE_COUNT] = {
-    [LANE_WRITE] = "orrery-write", [LANE_QUERY] = "orrery-query", [LANE_SLOW] = "orrery-slow"};
+static const char *const lane_names[LANE_COUNT] = {[LANE_WRITE] = "orrery-write",
+                                                   [LANE_QUERY] = "orrery-query",
+                                                   [LANE_SLOW] = "orrery-slow",
+                                                   [LANE_RELAYED] = "orrery-relayed",
+                                                   [LANE_PEER] = "orrery-peer"};
 
 HttpLimits http_default_limits(void) {
     size_t cores = uv_available_parallelism();
@@ -41,7 +44,9 @@ HttpLimits http_default_limits(void) {
         .queue_timeout_ms = 5000,
         .lanes = {[LANE_WRITE] = {.threads_max = MAX_OF(128, 8 * cores), .queue_max = 2048},
                   [LANE_QUERY] = {.threads_max = 4 * cores, .queue_max = 1024},
-                  [LANE_SLOW] = {.threads_max = 32, .queue_max = 256}},
+                  [LANE_SLOW] = {.threads_max = 32, .queue_max = 256},
+                  [LANE_RELAYED] = {.threads_max = MAX_OF(128, 8 * cores), .queue_max = 2048},
+                  [LANE_PEER] = {.threads_max = 32, .queue_max = 2048}},
     };
 }
 

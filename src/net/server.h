@@ -11,8 +11,12 @@ typedef enum {
     LANE_WRITE, /* Mostly waits, so it has many threads. */
     LANE_QUERY, /* Mostly computes. */
     LANE_SLOW,  /* Scripts and administration, which may take seconds or more. */
+    /* In a cluster, a thread waits for another node only on a later lane than its own, so nodes
+     * never wait for each other in a circle. */
+    LANE_RELAYED, /* Clients' requests that another node has passed on. */
+    LANE_PEER,    /* Other nodes' own questions. */
 } HttpLane;
-enum { LANE_COUNT = LANE_SLOW + 1 };
+enum { LANE_COUNT = LANE_PEER + 1 };
 
 typedef struct {
     void *context;

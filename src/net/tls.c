@@ -11,6 +11,7 @@ enum { RECORD_SIZE_MAX = 16 * KB };
 struct TlsContext {
     SSL_CTX *ssl;
     BIO_METHOD *method;
+    X509 *pinned;
 };
 
 struct TlsSession {
@@ -120,9 +121,32 @@ TlsContext *tls_client_context(const char *ca_file, bool verify, Error *error) {
     return NULL;
 }
 
+static int is_pinned(X509_STORE_CTX *offered, void *pinned) {
+    if (X509_cmp(X509_STORE_CTX_get0_cert(offered), pinned) == 0)
+        return 1;
+    X509_STORE_CTX_set_error(offered, X509_V_ERR_CERT_UNTRUSTED);
+    return 0;
+}
+
+TlsContext *tls_pinned_context(const char *certificate_pem, Error *error) {
+    BIO *text = BIO_new_mem_buf(certificate_pem, -1);
+    X509 *pinned = PEM_read_bio_X509(text, NULL, NULL, NULL);
+    BIO_free(text);
+    if (!pinned) {
+        tls_error(error, "The certificate cannot be read");
+        return NULL;
+    }
+    TlsContext *context = context_new(TLS_client_method());
+    context->pinned = pinned;
+    SSL_CTX_set_verify(context->ssl, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_cert_verify_callback(context->ssl, is_pinned, pinned);
+    return context;
+}
+
 void tls_context_free(TlsContext *context) {
     if (!context)
         return;
+    X509_free(context->pinned);
     SSL_CTX_free(context->ssl);
     BIO_meth_free(context->method);
     free(context);

@@ -14,6 +14,8 @@ MUST_USE TlsContext *tls_server_context(const char *certificate_pem, const char 
                                         Error *error);
 /* Trusts the system's authorities and `ca_file`, which may be NULL. */
 MUST_USE TlsContext *tls_client_context(const char *ca_file, bool verify, Error *error);
+/* Trusts the first certificate of this text and no other, whatever host it names. */
+MUST_USE TlsContext *tls_pinned_context(const char *certificate_pem, Error *error);
 void tls_context_free(TlsContext *context);
 
 /* A client's session if there is a `host`, which the certificate must name; else a server's. */

@@ -12,6 +12,7 @@ struct View {
     PartitionState state;
     StoreSnapshot *snapshot;
     PostingsView *postings;
+    bool detached; /* It owns its partition, and that partition's store. */
 };
 
 typedef struct Waiter Waiter;

@@ -28,7 +28,12 @@ static View *freeze(Partition *partition, const PartitionState *state) {
     view->partition = partition;
     view->state = *state;
     view->snapshot = store_snapshot_open(partition->options.store);
-    view->postings = postings_view_open(partition->postings);
+    view->postings = partition->postings ? postings_view_open(partition->postings) : NULL;
+    return view;
+}
+
+View *view_retain(View *view) {
+    view->references++;
     return view;
 }
 
@@ -36,7 +41,12 @@ void view_close(View *view) {
     if (!view || --view->references)
         return;
     postings_view_close(view->postings);
-    store_snapshot_close(view->partition->options.store, view->snapshot);
+    Store *store = view->partition->options.store;
+    store_snapshot_close(store, view->snapshot);
+    if (view->detached) {
+        partition_close(view->partition);
+        store_close(store);
+    }
     free(view);
 }
 
@@ -45,17 +55,27 @@ static bool read_state(Partition *partition, Arena *arena, Slice *state, Error *
                      row_key(partition_rows(partition, arena), ROW_STATE), arena, state, error);
 }
 
-static bool load(Partition *partition, Error *error) {
+static bool load(Partition *partition, bool with_index, Error *error) {
     Arena arena = {0};
-    Slice state;
-    if (read_state(partition, &arena, &state, error)) {
-        partition->state = state_decode(state);
-        partition->postings =
-            postings_open(partition->options.store,
-                          row_key(partition_rows(partition, &arena), ROW_POSTINGS), error);
-    }
+    Slice state, postings = row_key(partition_rows(partition, &arena), ROW_POSTINGS);
+    bool ok = read_state(partition, &arena, &state, error);
+    partition->state = state_decode(state);
+    if (ok && with_index)
+        ok = (partition->postings = postings_open(partition->options.store, postings, error));
     arena_free(&arena);
-    return partition->postings != NULL;
+    return ok;
+}
+
+View *partition_view_detached(const PartitionOptions *options, bool with_index, Error *error) {
+    Partition *partition = partition_open(options);
+    if (!load(partition, with_index, error)) {
+        partition_close(partition);
+        store_close(options->store);
+        return NULL;
+    }
+    View *view = freeze(partition, &partition->state);
+    view->detached = true;
+    return view;
 }
 
 /* The state row tells whether the failed commit was applied after all. If so it may not have been
@@ -82,7 +102,7 @@ static bool settle_doubt(Partition *partition, Error *error) {
 
 /* With the lock held. */
 static bool make_current(Partition *partition, Error *error) {
-    return (partition->postings || load(partition, error)) &&
+    return (partition->postings || load(partition, true, error)) &&
            (!partition->doubt.state.data || settle_doubt(partition, error));
 }
 

@@ -24,7 +24,12 @@ void partition_close(Partition *partition);
 /* Shows every acknowledged commit, and never waits for one in progress. NULL on failure. */
 MUST_USE View *partition_view(Partition *partition, Error *error);
 
-/* The state of the view that it would give. */
+/* A view of a partition that is open elsewhere, through a store that never changes, which it takes
+ * over. Without the index it cannot be searched, but opens with one read. NULL on failure. */
+MUST_USE View *partition_view_detached(const PartitionOptions *options, bool with_index,
+                                       Error *error);
+
+/* The state of the view that partition_view would give. */
 MUST_USE bool partition_state(Partition *partition, PartitionState *state, Error *error);
 
 typedef enum { CHANGE_CREATE, CHANGE_REPLACE, CHANGE_DELETE, CHANGE_EXPIRE } ChangeKind;

@@ -20,6 +20,10 @@ const PostingsView *view_postings(const View *view) {
     return view->postings;
 }
 
+const StoreSnapshot *view_snapshot(const View *view) {
+    return view->snapshot;
+}
+
 bool view_get(View *view, Slice key, Arena *arena, Slice *value, Error *error) {
     return store_get(view->partition->options.store, view->snapshot, key, arena, value, error);
 }

@@ -24,6 +24,7 @@ const PartitionState *view_state(const View *view);
 const PartitionRules *view_rules(const View *view);
 EpkRange view_bounds(const View *view);
 const PostingsView *view_postings(const View *view);
+const StoreSnapshot *view_snapshot(const View *view);
 
 /* These copy the item into `arena`, visible or not. Absence is success: *item is NULL. */
 MUST_USE bool view_item(View *view, uint64_t number, Arena *arena, Item **item, Error *error);
@@ -62,5 +63,6 @@ MUST_USE bool view_logical_size(View *view, Slice epk, Slice key, Size *size, Er
 MUST_USE bool view_each_logical(View *view, bool (*visit)(void *context, const LogicalPartition *),
                                 void *context, Error *error);
 
+View *view_retain(View *view);
 /* A view keeps old versions from being reclaimed, so close it early. Accepts NULL. */
 void view_close(View *view);

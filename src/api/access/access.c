@@ -26,6 +26,10 @@ static const Rule rules[] = {
     [ACCESS_SCRAPE] = {.token = TOKEN_REFUSED},
 };
 
+bool access_writes(Access access) {
+    return access < COUNT_OF(rules) && rules[access].writes;
+}
+
 static bool check_master_key(Exchange *exchange, Slice signature, const Rule *rule, Error *error) {
     if (!master_key_verify(exchange, signature, error))
         return false;

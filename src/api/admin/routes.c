@@ -1,6 +1,7 @@
 #include "api/admin/routes.h"
 
 #include "api/admin/metrics.h"
+#include "engine/cluster.h"
 #include "engine/insight.h"
 #include "engine/offers.h"
 #include "engine/reshape.h"
@@ -74,11 +75,42 @@ static bool redistribute(Exchange *exchange, Error *error) {
            reply_report(exchange, false, error);
 }
 
+static bool require_cluster(const Exchange *exchange, Error *error) {
+    return exchange->options->peers ||
+           error_bad_request(error, "This server keeps its own data, and is no node of a cluster. "
+                                    "A node is started with --store.");
+}
+
+static bool read_cluster(Exchange *exchange, Error *error) {
+    return require_cluster(exchange, error) &&
+           reply_json(exchange, STATUS_OK, cluster_report(exchange->engine, exchange->arena));
+}
+
+static bool set_draining(Exchange *exchange, Error *error) {
+    Json draining;
+    int64_t set;
+    if (!require_cluster(exchange, error) ||
+        !read_sole_property(exchange, "draining", &draining, error))
+        return false;
+    if (draining.type != JSON_BOOLEAN)
+        return error_bad_request(error, "\"draining\" must be true or false.");
+    if (!slice_is(exchange->account, DEFAULT_ACCOUNT))
+        return error_status(error, STATUS_FORBIDDEN,
+                            "Only the server's own account may drain a replica set.");
+    if (!slice_to_int(exchange->name, &set))
+        return error_bad_request(error, "A replica set is named by its number, not '%.*s'.",
+                                 SLICE_ARGS(exchange->name));
+    return cluster_set_draining(exchange->engine, set, draining.boolean, error) &&
+           read_cluster(exchange, error);
+}
+
 static const ApiRoute routes[] = {
     {"GET", "/_admin" CONTAINER_PATH "/partitions", LANE_QUERY, ACCESS_KEY_READ, read_partitions},
     {"POST", "/_admin" CONTAINER_PATH "/split", LANE_SLOW, ACCESS_KEY_WRITE, split},
     {"POST", "/_admin" CONTAINER_PATH "/merge", LANE_SLOW, ACCESS_KEY_WRITE, merge},
     {"PUT", "/_admin" CONTAINER_PATH "/throughput", LANE_SLOW, ACCESS_KEY_WRITE, redistribute},
+    {"GET", "/_admin/cluster", LANE_SLOW, ACCESS_KEY_READ, read_cluster},
+    {"PUT", "/_admin/cluster/sets/{name}", LANE_SLOW, ACCESS_KEY_WRITE, set_draining},
     {"GET", "/_metrics", LANE_QUERY, ACCESS_SCRAPE, metrics_scrape},
 };
 

@@ -1,4 +1,5 @@
 /* The account document, which every SDK reads first. */
+#include "api/cluster/regions.h"
 #include "api/nosql/routes.h"
 #include "json/build.h"
 
@@ -23,11 +24,7 @@ static bool read_account(Exchange *exchange, Error *error) {
     if (!catalog_read(exchange->engine, &exchange->link, arena, &account, error))
         return false;
     Json consistency = json_string_of(consistency_name(account_settings(account.body).consistency));
-    const char *region = exchange->options->region;
-    Json locations = JSON_ARRAY_OF(
-        arena, JSON_OBJECT_OF(arena, {"name", json_string_of(region ? region : "Local")},
-                              {"databaseAccountEndpoint",
-                               json_string(exchange_endpoint(exchange, exchange->account))}));
+    Json locations = regions_list(exchange);
     Json replication = JSON_OBJECT_OF(arena, {"minReplicaSetSize", json_number(REPLICAS_MIN)},
                                       {"maxReplicasetSize", json_number(REPLICAS_MAX)});
     const JsonProperty document[] = {
@@ -37,7 +34,7 @@ static bool read_account(Exchange *exchange, Error *error) {
         {"media", json_string_of("//media/")},
         {"addresses", json_string_of("//addresses/")},
         {"_dbs", json_string_of("//dbs/")},
-        {"writableLocations", locations},
+        {"writableLocations", JSON_ARRAY_OF(arena, json_at(locations, 0))},
         {"readableLocations", locations},
         {"enableMultipleWriteLocations", json_boolean(false)},
         {"continuousBackupEnabled", json_boolean(false)},

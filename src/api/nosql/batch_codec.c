@@ -202,7 +202,7 @@ static void put_json_result(Buffer *out, const ItemResult *result) {
 Status batch_encode(Buffer *out, Arena *arena, const BatchRequest *request,
                     const ItemResult *results) {
     static const Error no_room = {STATUS_TOO_LARGE, SUBSTATUS_RESPONSE_TOO_LARGE, 0,
-                                  "The response is full. Send this operation again."};
+                                  .message = "The response is full. Send this operation again."};
     size_t start = out->size;
     Status status = STATUS_OK;
     if (request->hybrid_row)

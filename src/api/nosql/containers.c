@@ -3,6 +3,7 @@
 #include "api/nosql/resources.h"
 #include "api/nosql/routes.h"
 #include "api/nosql/target.h"
+#include "engine/cluster.h"
 #include "engine/insight.h"
 #include "json/build.h"
 
@@ -45,6 +46,9 @@ static bool wants_insight(const HttpRequest *request) {
 /* Always whole, since pages on either side of a split would not tile the hash space. The etag tells
  * a container from an earlier one of its name. */
 static bool list_ranges(Exchange *exchange, Error *error) {
+    /* Another node may have told the client of a split that this one has yet to hear of. */
+    if (exchange->options->peers && !cluster_catch_up(exchange->engine, CATALOG_LATEST, error))
+        return false;
     const Container *container = exchange_container(exchange, error);
     if (!container)
         return false;

@@ -34,15 +34,14 @@ static bool read_item_name(const Exchange *exchange, ItemOperation *operation, E
 }
 
 /* One of the token and the request may name the item by id, and the other by _rid. */
-static bool is_granted_item(Exchange *exchange, const ItemOperation *operation) {
+static bool is_granted_item(Exchange *exchange, const ItemOperation *operation, Error *error) {
     const Grant *grant = &exchange->grant;
     if (grant->item_by_rid == exchange->link.by_rid)
         return slice_equal(grant->item, exchange->name);
     ItemOperation read = {ITEM_READ, operation->key, operation->id, operation->number};
     Call call = {.arena = exchange->arena, .consistency = CONSISTENCY_EVENTUAL, .nested = true};
     ItemResult found;
-    Error ignored;
-    return item_run(exchange->container, &read, &call, &found, &ignored) &&
+    return item_run(exchange->container, &read, &call, &found, error) &&
            slice_equal(grant->item, json_text(json_get(
                                         found.body, slice_of(grant->item_by_rid ? "_rid" : "id"))));
 }
@@ -53,9 +52,11 @@ static bool read_operation(Exchange *exchange, ItemOperation *operation, Error *
     if (!target_container(exchange, error) || !target_key(exchange, &operation->key, error) ||
         !read_item_name(exchange, operation, error))
         return false;
-    if (exchange->grant.item.size && !is_granted_item(exchange, operation))
-        return error_status(error, STATUS_FORBIDDEN, "The resource token is for another item.");
-    return true;
+    error->status = STATUS_FORBIDDEN;
+    if (!exchange->grant.item.size || is_granted_item(exchange, operation, error))
+        return true;
+    return !error_is_servers(error) &&
+           error_status(error, STATUS_FORBIDDEN, "The resource token is for another item.");
 }
 
 static bool reply_item(Exchange *exchange, const ItemResult *result, bool with_body) {

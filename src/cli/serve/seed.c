@@ -89,7 +89,8 @@ static bool import_list(ServeSettings settings, Store *store, Arena *arena, Erro
 
     Certificate *certificate = certificate_open_generated(NULL, error);
     Node node = {0};
-    bool ok = certificate && node_start(&node, &settings, store, certificate, &listener, error);
+    bool ok = certificate &&
+              node_start(&node, &settings, &(Backing){store}, certificate, &listener, error);
     for (JsonMember entry = json_members(list); ok && json_next(&entry);)
         ok = import_entry(arena, folder, entry.value, buffer_text(&connection), error) ||
              error_wrap(error, "Entry %zu", entry.index + 1);

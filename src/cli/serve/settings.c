@@ -26,6 +26,11 @@ static bool parse(CommandLine *line, ServeSettings *settings, Raw *raw, Error *e
         OPTION_TEXT("data", "DIR", &settings->store.directory,
                     "Where to keep the data (default: ./" DEFAULT_DATA_DIRECTORY ")"),
         OPTION_FLAG("memory", &raw->memory, "Keep the data in memory, and lose it on exit"),
+        OPTION_TEXTS("store", "URL", &settings->store_urls,
+                     "Be a node of a cluster whose data is in PostgreSQL. Give one for each "
+                     "replica set, with the same one first on every node"),
+        OPTION_TEXT("peer-url", "URL", &settings->peer_url,
+                    "Where other nodes reach this one (default: https://HOST:PORT)"),
         OPTION_TEXT("seed", "FILE", &settings->seed,
                     "Start a new store from a backup, or from a JSON list of imports"),
         OPTION_TEXT("account-key", "SECRET", &settings->account_key,
@@ -41,7 +46,7 @@ static bool parse(CommandLine *line, ServeSettings *settings, Raw *raw, Error *e
                     "The account's default: Strong, BoundedStaleness, Session (default), "
                     "ConsistentPrefix or Eventual"),
         OPTION_TEXT("region", "NAME", &settings->api.region,
-                    "The account's one region, such as 'West Europe' (default: Local)"),
+                    "This server's region, such as 'West Europe' (default: Local)"),
         OPTION_FLAG("serverless", &engine->serverless, "Make the account a serverless one"),
         OPTION_FLAG("burst-capacity", &engine->burst_capacity,
                     "Let idle partitions save up throughput"),
@@ -116,16 +121,16 @@ static bool check_consistency(EngineOptions *engine, Error *error) {
     return true;
 }
 
-static bool check_public_url(Arena *arena, ApiOptions *api, Error *error) {
-    if (!api->public_url)
+static bool check_url(Arena *arena, const char *option, const char **given, Error *error) {
+    if (!*given)
         return true;
-    Slice url = slice_of(api->public_url), rest = url, scheme = slice_cut(&rest, ':');
+    Slice url = slice_of(*given), rest = url, scheme = slice_cut(&rest, ':');
     if (!(slice_is(scheme, "http") || slice_is(scheme, "https")) ||
         !slice_starts_with(rest, SLICE("//")) || rest.size == 2 || strpbrk(url.data, " ;?#"))
-        return error_bad_request(
-            error, "--public-url: '%s' is not a URL such as https://db.example:443/.", url.data);
+        return error_bad_request(error, "%s: '%s' is not a URL such as https://db.example:443/.",
+                                 option, url.data);
     if (!slice_ends_with(url, SLICE("/")))
-        api->public_url = arena_printf(arena, "%s/", url.data).data;
+        *given = arena_printf(arena, "%s/", url.data).data;
     return true;
 }
 
@@ -145,6 +150,22 @@ static bool check_combination(const ServeSettings *settings, const Raw *raw, Err
     return true;
 }
 
+static bool check_cluster(const ServeSettings *settings, const Raw *raw, Error *error) {
+    if (!settings->store_urls.count)
+        return !settings->peer_url || error_bad_request(error, "--peer-url needs --store.");
+    if (raw->memory || settings->store.directory || raw->cache_bytes)
+        return error_bad_request(error,
+                                 "With --store a node keeps no data, so --data, --memory and "
+                                 "--cache-size do not apply. ORRERY_* variables count too.");
+    if (settings->seed)
+        return error_bad_request(
+            error, "--seed does not work with --store. Use 'orrery restore "
+                   "--store' before the first node starts, or 'orrery import' after.");
+    if (settings->peer_url && !slice_starts_with(slice_of(settings->peer_url), SLICE("https:")))
+        return error_bad_request(error, "--peer-url must begin with https://.");
+    return true;
+}
+
 bool serve_settings_read(CommandLine *line, ServeSettings *settings, Error *error) {
     *settings = (ServeSettings){.host = "127.0.0.1",
                                 .engine = engine_default_options(NULL),
@@ -157,11 +178,15 @@ bool serve_settings_read(CommandLine *line, ServeSettings *settings, Error *erro
         return false;
     if (!set_log_level(raw.log_level, error) || !check_combination(settings, &raw, error) ||
         !decode_key(line->arena, settings, error) || !check_consistency(&settings->engine, error) ||
-        !check_public_url(line->arena, &settings->api, error)) {
+        !check_url(line->arena, "--public-url", &settings->api.public_url, error) ||
+        !check_url(line->arena, "--peer-url", &settings->peer_url, error) ||
+        !check_cluster(settings, &raw, error)) {
         line->failure_status = EXIT_USAGE;
         return false;
     }
-    if (!raw.memory && !settings->store.directory)
+    if (!settings->api.region)
+        settings->api.region = DEFAULT_REGION;
+    if (!raw.memory && !settings->store.directory && !settings->store_urls.count)
         settings->store.directory = DEFAULT_DATA_DIRECTORY;
     settings->port = (uint16_t)raw.port;
     settings->store.cache_bytes = raw.cache_bytes;

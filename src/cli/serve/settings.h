@@ -13,6 +13,8 @@ typedef struct {
     const char *cert, *cert_key, *cert_directory;
     const char *seed; /* A file, or NULL. */
     RocksOptions store;
+    SliceList store_urls; /* With any, it is a node of a cluster. */
+    const char *peer_url;
     EngineOptions engine; /* Without its store. */
     ApiOptions api;       /* Without its engine and certificate. */
     HttpLimits limits;

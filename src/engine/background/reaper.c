@@ -63,7 +63,7 @@ static bool remove_marked(const Container *container, Harvest *harvest, Error *e
 /* With no `purge`, it reaps what has expired. */
 static bool reap_range(const Container *container, const Range *range, const Purge *purge,
                        bool *found, Error *error) {
-    View *view = partition_view(range->partition, error);
+    View *view = range_view(range, error);
     if (!view)
         return false;
     Arena arena = {0};
@@ -86,29 +86,37 @@ static bool forget_purge(CatalogChange *change, const Container *container, cons
     Node *node = container_node(container, error);
     if (!node)
         return false;
-    Record record = node->record;
-    Layout layout = layout_decode(change->arena, record.layout);
+    Layout layout = layout_decode(change->arena, node->record.layout);
     size_t kept = 0;
     LIST_EACH (purge, &layout.purges)
         if (!slice_equal(purge->key, done->key) || purge->number_max > done->number_max)
             layout.purges.items[kept++] = *purge;
     layout.purges.count = kept;
-    record.layout = layout_encode(change->arena, &layout);
-    change_set(change, node, &record);
+    change_set_layout(change, node, &layout);
     return change_commit(change, error);
 }
 
-static bool carry_out(const Container *container, const Purge *purge, Arena *arena, Error *error) {
+static bool carry_out(const Container *container, const Purge *purge, Arena *arena, bool *worked,
+                      Error *error) {
     PartitionKey key;
-    bool found = false;
     if (!key_of_array(arena, &container->definition.rules.key, key_to_array(arena, purge->key),
-                      &key, error) ||
-        !reap_range(container, route_epk(container, key.epk), purge, &found, error))
+                      &key, error))
         return false;
+    const Range *range = route_epk(container, key.epk);
+    bool found = false;
+    if (!range_is_local(range))
+        return true;
+    if (!reap_range(container, range, purge, &found, error))
+        return false;
+    *worked = true;
     if (found)
         return true;
     CatalogChange change = change_begin(container->engine, arena);
-    bool ok = forget_purge(&change, container, purge, error);
+    change.only_routing = true;
+    bool ok;
+    do
+        ok = forget_purge(&change, container, purge, error);
+    while (change_again(&change));
     change_end(&change);
     return ok;
 }
@@ -117,11 +125,12 @@ bool reap(const Container *container, bool *worked, Error *error) {
     Arena arena = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < container->purge_count; i++)
-        *worked |= ok = carry_out(container, &container->purges[i], &arena, error);
+        ok = carry_out(container, &container->purges[i], &arena, worked, error);
     arena_free(&arena);
     if (container->definition.default_ttl_s == TTL_OFF)
         return ok;
     for (size_t i = 0; ok && i < container->range_count; i++)
-        ok = reap_range(container, &container->ranges[i], NULL, worked, error);
+        ok = !range_is_local(&container->ranges[i]) ||
+             reap_range(container, &container->ranges[i], NULL, worked, error);
     return ok;
 }

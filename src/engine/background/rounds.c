@@ -1,12 +1,11 @@
 #include "engine/background/rounds.h"
 
-#include "base/log.h"
 #include "engine/background/reaper.h"
+#include "engine/cluster.h"
 #include "engine/container/life.h"
 #include "engine/mover/duty.h"
+#include "engine/routing.h"
 #include "partition/change_log.h"
-
-enum { COMPLAINT_INTERVAL_US = 10 * US_PER_S };
 
 static bool trim_logs(const Container *container, bool *worked, Error *error) {
     const EngineOptions *options = &container->engine->options;
@@ -19,27 +18,31 @@ static bool trim_logs(const Container *container, bool *worked, Error *error) {
         return true;
     bool ok = true;
     for (size_t i = 0; ok && i < container->range_count; i++)
-        ok = change_log_trim(container->ranges[i].partition, before_s, worked, error);
+        ok = !range_is_local(&container->ranges[i]) ||
+             change_log_trim(container->ranges[i].partition, before_s, worked, error);
     pthread_mutex_unlock(reshaping);
     return ok;
 }
 
+static bool maintain_range(const Container *container, const Range *range, bool *worked,
+                           Error *error) {
+    if (!range_is_local(range))
+        return true;
+    if (container->engine->cluster)
+        store_maintain(range->live->store);
+    return partition_maintain(range->partition, worked, error);
+}
+
 static bool keep_up(const Container *container, bool *worked, Error *error) {
     for (size_t i = 0; i < container->range_count; i++)
-        if (!partition_maintain(container->ranges[i].partition, worked, error))
+        if (!maintain_range(container, &container->ranges[i], worked, error))
             return false;
     return trim_logs(container, worked, error) && reap(container, worked, error);
 }
 
-/* A failure will be met again in the next round, so it is reported only now and then. */
-static void complain(const Container *container, const Error *error) {
-    Engine *engine = container->engine;
-    int64_t now_us = clock_steady_us(engine->options.clock);
-    if (error->status < STATUS_INTERNAL || engine->interrupted || now_us < engine->quiet_until_us)
-        return;
-    engine->quiet_until_us = now_us + COMPLAINT_INTERVAL_US;
-    log_write(LOG_ERROR, "Background work on %.*s failed: %s", SLICE_ARGS(container->name_path),
-              error->message);
+static bool may_work(Engine *engine) {
+    Error no_lease;
+    return !engine->interrupted && (!engine->cluster || cluster_check_lease(engine, &no_lease));
 }
 
 static bool each_container(Engine *engine, bool (*job)(const Container *, bool *worked, Error *)) {
@@ -49,10 +52,10 @@ static bool each_container(Engine *engine, bool (*job)(const Container *, bool *
     LIST_EACH (container, &containers) {
         Error error;
         bool worked = false;
-        if (engine->interrupted || job(*container, &worked, &error))
+        if (!may_work(engine) || job(*container, &worked, &error))
             any |= worked;
         else
-            complain(*container, &error);
+            engine_complain(engine, (*container)->name_path, &error);
         container_close(*container);
     }
     arena_free(&arena);

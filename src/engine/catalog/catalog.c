@@ -3,6 +3,7 @@
 #include "engine/catalog/change.h"
 #include "engine/catalog/provision.h"
 #include "engine/catalog/stamp.h"
+#include "engine/cluster/placement.h"
 #include "engine/container/layout.h"
 #include "engine/definition.h"
 #include "engine/etag.h"
@@ -93,6 +94,9 @@ static bool plan_container(CatalogChange *change, const Node *database, uint64_t
             ? throughput_ranges_at_creation(provision_decode(record->provision).throughput, false)
             : MAX_OF(shared.pool_count, 1);
     Layout layout = layout_even(change->engine, key, key->fixed ? 1 : count, change->arena);
+    bool shares = !json_is_defined(record->provision) && node_has_offer(database);
+    if (change->engine->cluster)
+        placement_begin(change->engine, shares ? database : NULL, &layout, change->arena);
     record->layout = layout_encode(change->arena, &layout);
     return true;
 }
@@ -125,7 +129,10 @@ static bool create(CatalogChange *change, const Link *link, ResourceKind kind,
 bool catalog_create(Engine *engine, const Link *parent, ResourceKind kind,
                     const ResourceWrite *write, Arena *arena, Resource *created, Error *error) {
     CatalogChange change = change_begin(engine, arena);
-    bool ok = create(&change, parent, kind, write, created, error);
+    bool ok;
+    do
+        ok = create(&change, parent, kind, write, created, error);
+    while (change_again(&change));
     change_end(&change);
     return ok;
 }
@@ -161,7 +168,10 @@ static bool replace(CatalogChange *change, const Link *link, const ResourceWrite
 bool catalog_replace(Engine *engine, const Link *link, const ResourceWrite *write, Arena *arena,
                      Resource *replaced, Error *error) {
     CatalogChange change = change_begin(engine, arena);
-    bool ok = replace(&change, link, write, replaced, error);
+    bool ok;
+    do
+        ok = replace(&change, link, write, replaced, error);
+    while (change_again(&change));
     change_end(&change);
     if (ok && link->steps[link->depth - 1].kind == RESOURCE_CONTAINER)
         duty_reindex_soon(engine, &replaced->link);
@@ -184,36 +194,61 @@ static void settle_raise_without(CatalogChange *change, const Node *leaving) {
     change_set(change, database, &record);
 }
 
+static bool delete_node(CatalogChange *change, const Link *link, Slice if_match, Error *error) {
+    Node *node = tree_find(change->tree, link, error);
+    if (!node || !etag_require(if_match, etag_of(node->record.body), error))
+        return false;
+    change_remove(change, node);
+    if (node_shares_throughput(node))
+        settle_raise_without(change, node);
+    return change_commit(change, error);
+}
+
 bool catalog_delete(Engine *engine, const Link *link, Slice if_match, Error *error) {
     Arena arena = {0};
     CatalogChange change = change_begin(engine, &arena);
-    Node *node = tree_find(change.tree, link, error);
-    bool ok = node && etag_require(if_match, etag_of(node->record.body), error);
-    if (ok) {
-        change_remove(&change, node);
-        if (node_shares_throughput(node))
-            settle_raise_without(&change, node);
-        ok = change_commit(&change, error);
-    }
+    bool ok;
+    do
+        ok = delete_node(&change, link, if_match, error);
+    while (change_again(&change));
+    change_end(&change);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool note(CatalogChange *change, const Link *link, const char *name, Json value,
+                 bool replacing, Error *error) {
+    Node *node = tree_find(change->tree, link, error);
+    if (!node)
+        return false;
+    Record record = node->record;
+    if (!replacing && json_is_defined(json_get(record.notes, slice_of(name))))
+        return true;
+    record.notes =
+        json_with(change->arena, json_is_defined(record.notes) ? record.notes : json_empty_object(),
+                  slice_of(name), value);
+    change_set(change, node, &record);
+    return change_commit(change, error);
+}
+
+static bool commit_note(Engine *engine, const Link *link, const char *name, Json value,
+                        bool replacing, Error *error) {
+    Arena arena = {0};
+    CatalogChange change = change_begin(engine, &arena);
+    bool ok;
+    do
+        ok = note(&change, link, name, value, replacing, error);
+    while (change_again(&change));
     change_end(&change);
     arena_free(&arena);
     return ok;
 }
 
 bool catalog_note(Engine *engine, const Link *link, const char *name, Json value, Error *error) {
-    Arena arena = {0};
-    CatalogChange change = change_begin(engine, &arena);
-    Node *node = tree_find(change.tree, link, error);
-    bool ok = node;
-    if (ok) {
-        Record record = node->record;
-        record.notes =
-            json_with(&arena, json_is_defined(record.notes) ? record.notes : json_empty_object(),
-                      slice_of(name), value);
-        change_set(&change, node, &record);
-        ok = change_commit(&change, error);
-    }
-    change_end(&change);
-    arena_free(&arena);
-    return ok;
+    return commit_note(engine, link, name, value, true, error);
+}
+
+bool catalog_note_once(Engine *engine, const Link *link, const char *name, Json value,
+                       Error *error) {
+    return commit_note(engine, link, name, value, false, error);
 }

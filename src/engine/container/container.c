@@ -1,6 +1,7 @@
 #include "engine/container.h"
 
 #include "engine/container/life.h"
+#include "engine/routing.h"
 #include "json/build.h"
 
 const Container *container_retain(const Container *container) {
@@ -15,6 +16,21 @@ const Container *container_open(Engine *engine, const Link *link, Error *error) 
     const Container *container = node ? container_retain(&node->life->current->container) : NULL;
     pthread_rwlock_unlock(&engine->tree.reading);
     return container;
+}
+
+const Container *container_open_numbered(Engine *engine, uint64_t serial) {
+    pthread_rwlock_rdlock(&engine->tree.reading);
+    const Node *node = tree_numbered(&engine->tree, serial);
+    const Container *container =
+        node && node->life ? container_retain(&node->life->current->container) : NULL;
+    pthread_rwlock_unlock(&engine->tree.reading);
+    return container;
+}
+
+const Range *container_range_stored(const Container *container, uint64_t storage_id) {
+    const Layout *layout = &version_of(container)->layout;
+    const RangePlan *plan = layout_find(layout, storage_id);
+    return plan ? &container->ranges[plan - layout->ranges.items] : NULL;
 }
 
 static void report_deleted(const Container *container, Error *error) {
@@ -67,7 +83,7 @@ bool container_size(const Container *container, Size *size, Error *error) {
     *size = (Size){0};
     for (size_t i = 0; i < container->range_count; i++) {
         PartitionState state;
-        if (!partition_state(container->ranges[i].partition, &state, error))
+        if (!range_state(&container->ranges[i], &state, error))
             return false;
         *size = (Size){size->items + state.size.items, size->bytes + state.size.bytes};
     }

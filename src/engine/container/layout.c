@@ -12,11 +12,19 @@ Layout layout_even(Engine *engine, const KeyDefinition *key, size_t count, Arena
             .id = (uint32_t)i,
             .bounds = {epk_boundary(arena, key, i, count), epk_boundary(arena, key, i + 1, count)},
             .parents = json_empty_array(),
-            .storage_id = engine->next_storage_id++,
+            .storage_id = engine_new_storage_id(engine),
             .created_s = clock_unix_s(engine->options.clock)};
         LIST_PUSH(arena, &layout.ranges, range);
     }
     return layout;
+}
+
+static uint64_t count_at(Json stored, const char *name) {
+    return (uint64_t)json_number_or(json_get(stored, slice_of(name)), 0);
+}
+
+static Json unless_zero(uint64_t count) {
+    return count ? json_number((double)count) : json_undefined();
 }
 
 static RangePlan decode_range(Json stored) {
@@ -26,16 +34,20 @@ static RangePlan decode_range(Json stored) {
                        (uint64_t)json_field(stored, "storage").number,
                        json_field(stored, "built"),
                        json_field(stored, "share").number,
-                       (int64_t)json_field(stored, "created").number};
+                       (int64_t)json_field(stored, "created").number,
+                       {(uint32_t)count_at(stored, "set"), count_at(stored, "owner"),
+                        count_at(stored, "term"), count_at(stored, "firstVersion")}};
 }
 
 static Json encode_range(Arena *arena, const RangePlan *range) {
-    return JSON_OBJECT_OF(arena, {"id", json_number(range->id)},
-                          {"min", json_string(range->bounds.min)},
-                          {"max", json_string(range->bounds.max)}, {"parents", range->parents},
-                          {"storage", json_number((double)range->storage_id)},
-                          {"built", range->built}, {"share", json_number(range->share_ru)},
-                          {"created", json_number((double)range->created_s)});
+    return JSON_OBJECT_OF(
+        arena, {"id", json_number(range->id)}, {"min", json_string(range->bounds.min)},
+        {"max", json_string(range->bounds.max)}, {"parents", range->parents},
+        {"storage", json_number((double)range->storage_id)}, {"built", range->built},
+        {"share", json_number(range->share_ru)}, {"created", json_number((double)range->created_s)},
+        {"set", unless_zero(range->place.set)}, {"owner", unless_zero(range->place.owner)},
+        {"term", unless_zero(range->place.term)},
+        {"firstVersion", unless_zero(range->place.first_version)});
 }
 
 static Purge decode_purge(Arena *arena, Json stored) {
@@ -53,8 +65,10 @@ static Json encode_purge(Arena *arena, const Purge *purge) {
 }
 
 Layout layout_decode(Arena *arena, Json stored) {
-    Layout layout = {(uint64_t)json_field(stored, "version").number,
-                     (uint32_t)json_field(stored, "nextId").number};
+    Layout layout = {
+        (uint64_t)json_field(stored, "version").number,
+        (uint32_t)json_field(stored, "nextId").number, .last_term = count_at(stored, "lastTerm"),
+        .hold = {(int64_t)count_at(stored, "hold"), (uint32_t)count_at(stored, "holdMs")}};
     JSON_EACH (range, json_field(stored, "ranges"))
         LIST_PUSH(arena, &layout.ranges, decode_range(range.value));
     JSON_EACH (event, json_field(stored, "history"))
@@ -75,7 +89,17 @@ Json layout_encode(Arena *arena, const Layout *layout) {
         {"nextId", json_number(layout->next_range_id)},
         {"ranges", json_array(arena, ranges.items, ranges.count)},
         {"history", json_array(arena, layout->history.items, layout->history.count)},
-        {"purges", json_array(arena, purges.items, purges.count)});
+        {"purges", json_array(arena, purges.items, purges.count)},
+        {"lastTerm", unless_zero(layout->last_term)},
+        {"hold", unless_zero((uint64_t)layout->hold.token)},
+        {"holdMs", unless_zero(layout->hold.lease_ms)});
+}
+
+RangePlan *layout_find(const Layout *layout, uint64_t storage_id) {
+    LIST_EACH (range, &layout->ranges)
+        if (range->storage_id == storage_id)
+            return range;
+    return NULL;
 }
 
 void range_plan_set_built(RangePlan *range, Json built, Json current) {

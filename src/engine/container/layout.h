@@ -3,6 +3,14 @@
 #include "engine/engine.h"
 #include "partition/item.h"
 
+/* Where a range is in a cluster. Zeroed on one machine. */
+typedef struct {
+    uint32_t set;
+    uint64_t owner;         /* A member of the roster, or one that has left it. */
+    uint64_t term;          /* The same for as long as one owner has had all of its keys. */
+    uint64_t first_version; /* Of its rows, at which the copy that made them was whole. */
+} Place;
+
 typedef struct {
     uint32_t id;
     EpkRange bounds;
@@ -11,6 +19,7 @@ typedef struct {
     Json built;      /* The container's body that its index is for; undefined once it is current. */
     double share_ru; /* Its own RU/s; 0 while the shares are equal. */
     int64_t created_s;
+    Place place;
 } RangePlan;
 
 typedef struct {
@@ -19,6 +28,11 @@ typedef struct {
     LIST(RangePlan) ranges;
     JsonList history;
     LIST(Purge) purges;
+    uint64_t last_term;
+    struct {
+        int64_t token; /* Writes are turned away unless this is 0. */
+        uint32_t lease_ms;
+    } hold;
 } Layout;
 
 /* Equal slices of the hash space, each with a fresh storage id. */
@@ -27,6 +41,9 @@ Layout layout_even(Engine *engine, const KeyDefinition *key, size_t count, Arena
 /* The result borrows `stored`. */
 Layout layout_decode(Arena *arena, Json stored);
 Json layout_encode(Arena *arena, const Layout *layout);
+
+/* NULL if it lists no such partition. */
+RangePlan *layout_find(const Layout *layout, uint64_t storage_id);
 
 /* Notes that its index is for the body `built`, when the container's is `current`. */
 void range_plan_set_built(RangePlan *range, Json built, Json current);

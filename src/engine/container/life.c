@@ -14,6 +14,7 @@ static Life *life_begin(const Engine *engine, uint64_t serial) {
     life->serial = serial;
     life->meter = meter_open(engine->options.clock);
     lock_queue_init(&life->locks);
+    pthread_mutex_init(&life->numbers.lock, NULL);
     pthread_mutex_init(&life->reshaping, NULL);
     return life;
 }
@@ -23,6 +24,7 @@ static void life_release(Life *life) {
         return;
     meter_release(life->meter);
     lock_queue_destroy(&life->locks);
+    pthread_mutex_destroy(&life->numbers.lock);
     pthread_mutex_destroy(&life->reshaping);
     free(life);
 }
@@ -104,9 +106,7 @@ static LiveRange *open_planned(Version *version, const RangePlan *plan, Error *e
     SharedDefinition *built = json_is_defined(plan->built)
                                   ? shared_definition_parse(plan->built, error)
                                   : shared_definition_retain(version->definition);
-    LiveRange *live =
-        built ? live_range_open(&version->container, plan->storage_id, plan->bounds, built, NULL)
-              : NULL;
+    LiveRange *live = built ? live_range_open(&version->container, plan, built, NULL) : NULL;
     shared_definition_release(built);
     return live;
 }
@@ -119,8 +119,10 @@ static bool list_ranges(Version *version, const Node *database, Map *open, Error
     container->ranges = ranges;
     LIST_EACH (plan, &version->layout.ranges) {
         MapEntry *known = map_find(open, storage_key(&plan->storage_id));
+        /* Under a new term another node may have written to it, so nothing in memory holds. */
+        bool same = known && ((LiveRange *)known->value)->place.term == plan->place.term;
         LiveRange *live =
-            known ? live_range_retain(known->value) : open_planned(version, plan, error);
+            same ? live_range_retain(known->value) : open_planned(version, plan, error);
         if (!live)
             return false;
         if (known)
@@ -128,8 +130,8 @@ static bool list_ranges(Version *version, const Node *database, Map *open, Error
         size_t index = container->range_count++;
         version->live[index] = live;
         ranges[index] = (Range){
-            plan->id,    plan->bounds,        plan->parents, live->partition, &live->built->parsed,
-            live->meter, .watch = live->watch};
+            plan->id,    plan->bounds,         plan->parents, live->partition, &live->built->parsed,
+            live->meter, .watch = live->watch, .live = live};
         set_budget(version, database, index, &ranges[index]);
     }
     return true;
@@ -150,6 +152,10 @@ bool life_refresh(Engine *engine, Node *node, LiveRange *const *adopted, size_t 
     life->references++;
     version->layout =
         layout_decode(&version->arena, json_copy(&version->arena, node->record.layout));
+    version->hold_lapses_us = old && old->layout.hold.token == version->layout.hold.token
+                                  ? old->hold_lapses_us
+                                  : clock_steady_us(engine->options.clock) +
+                                        (int64_t)version->layout.hold.lease_ms * US_PER_MS;
     version->definition = old && json_equal(old->definition->parsed.body, node->record.body)
                               ? shared_definition_retain(old->definition)
                               : shared_definition_parse(node->record.body, error);

@@ -3,6 +3,7 @@
 #pragma once
 #include "engine/container/layout.h"
 #include "engine/container/live_range.h"
+#include "engine/container/numbers.h"
 #include "engine/write/locks.h"
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
     Life *life;
     SharedDefinition *definition;
     Layout layout;
-    LiveRange **live;  /* One for each range. */
-    double pending_ru; /* A raise, its own or its database's, that is waiting for splits. */
+    LiveRange **live;       /* One for each range. */
+    double pending_ru;      /* A raise, its own or its database's, that is waiting for splits. */
+    int64_t hold_lapses_us; /* If its layout has a hold. On this node's steady clock. */
 } Version;
 
 struct Life {
@@ -24,11 +26,11 @@ struct Life {
     Meter *meter;
 
     LockQueue locks;
-    atomic_uint_fast64_t last_number;  /* Of its items; 0 until it has been looked up. */
-    atomic_int_fast64_t held_until_us; /* Writes are turned away until then, on the steady clock. */
+    Numbers numbers;
 
     pthread_mutex_t reshaping;    /* Held to move its ranges, or to trim their logs. */
     atomic_int reindexed_percent; /* Of the range that is being reindexed. */
+    int64_t sizes_due_us; /* When the mover next checks that its throughput suits its size. */
 };
 
 static inline Version *version_of(const Container *container) {
@@ -42,6 +44,10 @@ MUST_USE bool life_refresh(Engine *engine, Node *node, LiveRange *const *adopted
 void life_end(Life *life, bool erase);
 
 const Container *container_retain(const Container *container);
+/* NULL if there is none with that serial. */
+MUST_USE const Container *container_open_numbered(Engine *engine, uint64_t serial);
+/* NULL if none of its ranges has that storage id. */
+const Range *container_range_stored(const Container *container, uint64_t storage_id);
 /* The same container as it is now. NULL if it has been deleted. */
 MUST_USE const Container *container_latest(const Container *container, Error *error);
 /* For the holder of the catalog's change lock. NULL if it has been deleted. */

@@ -2,7 +2,9 @@
  * container that lists it. */
 #pragma once
 #include "engine/container.h"
+#include "engine/container/layout.h"
 #include "engine/state.h"
+#include "store/postgres/leased.h"
 
 /* A parsed definition, which partitions borrow their rules from. */
 typedef struct {
@@ -17,22 +19,37 @@ SharedDefinition *shared_definition_retain(SharedDefinition *definition);
 /* Accepts NULL. */
 void shared_definition_release(SharedDefinition *definition);
 
+/* The latest view of a range that another node owns. */
+typedef struct {
+    pthread_mutex_t lock;
+    View *view;
+    ReadSource source;
+    Ticket ticket;
+} Borrowed;
+
 struct LiveRange {
     atomic_size_t references;
     Engine *engine;
     uint64_t storage_id;
+    Place place;
     Arena arena;
+    EpkRange bounds;
     SharedDefinition *built;
+    Store *store; /* In a cluster it is its own, and NULL if this node was not given its set. */
     Partition *partition;
     Meter *meter;
     KeyWatch *watch;
-    atomic_bool doomed; /* No layout lists it, so its rows go when it is closed. */
+    atomic_bool doomed;     /* No layout lists it, so its rows go when it is closed. */
+    atomic_bool resigned;   /* This node is handing it over, or has. */
+    atomic_uint wished_set; /* Where the mover is to take it. */
+    Borrowed borrowed;
     LiveRange *next_released;
 };
 
 /* `meter` is carried on, unless it is NULL. */
-MUST_USE LiveRange *live_range_open(const Container *container, uint64_t storage_id,
-                                    EpkRange bounds, SharedDefinition *built, Meter *meter);
+MUST_USE LiveRange *live_range_open(const Container *container, const RangePlan *plan,
+                                    SharedDefinition *built, Meter *meter);
+bool live_range_is_local(const LiveRange *range);
 LiveRange *live_range_retain(LiveRange *range);
 /* Never waits. */
 void live_range_release(LiveRange *range);

@@ -1,4 +1,5 @@
 #include "engine/mover/cut.h"
+#include "engine/routing.h"
 
 typedef struct {
     uint64_t total_bytes, passed_bytes;
@@ -30,7 +31,7 @@ static bool weigh(void *context, const LogicalPartition *logical) {
 
 bool cut_at_median(const Container *container, const Range *range, Arena *arena, Slice *cut,
                    Error *error) {
-    View *view = partition_view(range->partition, error);
+    View *view = range_view(range, error);
     if (!view)
         return false;
     Median median = {view_state(view)->size.bytes,

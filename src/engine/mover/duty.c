@@ -3,6 +3,7 @@
 #include "engine/mover/cut.h"
 #include "engine/mover/move.h"
 #include "engine/offers.h"
+#include "engine/routing.h"
 
 /* A copy of this much takes no longer than a request may. */
 enum { REINDEX_AT_ONCE_BYTES = 4 * MB };
@@ -15,6 +16,8 @@ static bool find_oversized(const Container *container, Arena *arena, Move *move,
         const Range *range = &container->ranges[i];
         PartitionState state;
         Slice cut = {0};
+        if (!range_is_local(range))
+            continue;
         if (!partition_state(range->partition, &state, error))
             return false;
         if (state.size.bytes >= container->engine->options.physical_limit &&
@@ -45,14 +48,28 @@ static bool find_overworked(const Container *container, Arena *arena, Move *move
             *move = (Move){i, 1, cut, "throughput"};
         }
     }
+    /* Every node picks the same range, so no more are split than needed. */
+    if (!range_is_local(&container->ranges[move->first]))
+        move->count = 0;
     return true;
 }
 
 static bool find_stale_index(const Container *container, Arena *arena, Move *move, Error *error) {
     (void)arena, (void)error;
     for (size_t i = 0; i < container->range_count && !move->count; i++)
-        if (json_is_defined(version_of(container)->layout.ranges.items[i].built))
+        if (json_is_defined(version_of(container)->layout.ranges.items[i].built) &&
+            range_is_local(&container->ranges[i]))
             *move = (Move){i, 1, .cause = "policy"};
+    return true;
+}
+
+static bool find_misplaced(const Container *container, Arena *arena, Move *move, Error *error) {
+    (void)arena, (void)error;
+    for (size_t i = 0; i < container->range_count && !move->count; i++) {
+        const Range *range = &container->ranges[i];
+        if (range_is_local(range) && range->live->wished_set != range->live->place.set)
+            *move = (Move){i, 1, .cause = "placement"};
+    }
     return true;
 }
 
@@ -76,6 +93,7 @@ bool duty_next(const Container *container, bool *worked, Error *error) {
     return (!splits || (carry_out(container, find_oversized, worked, error) &&
                         carry_out(container, find_overworked, worked, error))) &&
            carry_out(container, find_stale_index, worked, error) &&
+           carry_out(container, find_misplaced, worked, error) &&
            offer_settle(container, worked, error);
 }
 

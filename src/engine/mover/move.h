@@ -1,5 +1,5 @@
 /* engine/mover/move.h: replaces neighbouring ranges by new ones, while they are read and written.
- * A split, a merge and a reindex are all this:
+ * A split, a merge, a reindex and a move to another replica set are all this:
  *
  *   1. Replay the sources' change logs into fresh partitions, until they are nearly caught up.
  *   2. Hold the sources' writers, and replay the rest.

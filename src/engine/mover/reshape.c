@@ -2,9 +2,12 @@
 #include "engine/reshape.h"
 
 #include "base/human.h"
+#include "engine/cluster.h"
+#include "engine/cluster/messages.h"
 #include "engine/mover/cut.h"
 #include "engine/mover/move.h"
 #include "engine/routing.h"
+#include "json/build.h"
 
 typedef struct {
     const Container *container;
@@ -59,6 +62,21 @@ static bool check_merge(const Choice *choice, size_t first, Error *error) {
                              human_size(choice->arena, (double)limit));
 }
 
+/* One node must own both. Once the neighbour's owner has yielded, the request starts again. */
+static bool gather_pair(const Choice *choice, size_t first, Error *error) {
+    const Container *container = choice->container;
+    const Range *left = &container->ranges[first], *right = left + 1;
+    if (!range_require_local(left, error))
+        return false;
+    if (range_is_local(right))
+        return true;
+    Json answer, details = JSON_OBJECT_OF(choice->arena,
+                                          {"to", json_number((double)left->live->place.owner)});
+    return message_ask(right->live->place.owner, "yield", container, right, details, choice->arena,
+                       &answer, error) &&
+           error_moving(error, left->live->place.owner);
+}
+
 static bool choose_merge(const Choice *choice, Move *move, Error *error) {
     if (choice->container->range_count == 1)
         return error_bad_request(error,
@@ -74,7 +92,7 @@ static bool choose_merge(const Choice *choice, Move *move, Error *error) {
         if (bytes[i] + bytes[i + 1] < bytes[first] + bytes[first + 1])
             first = i;
     *move = (Move){first, 2, .cause = "request"};
-    return check_merge(choice, first, error);
+    return check_merge(choice, first, error) && gather_pair(choice, first, error);
 }
 
 static bool survey(Choice *choice, int64_t range_id, Error *error) {
@@ -86,7 +104,7 @@ static bool survey(Choice *choice, int64_t range_id, Error *error) {
     choice->bytes = ARENA_ARRAY(choice->arena, uint64_t, container->range_count);
     for (size_t i = 0; i < container->range_count; i++) {
         PartitionState state;
-        if (!partition_state(container->ranges[i].partition, &state, error))
+        if (!range_state(&container->ranges[i], &state, error))
             return false;
         choice->bytes[i] = state.size.bytes;
     }

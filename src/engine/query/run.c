@@ -93,7 +93,7 @@ static bool find_cursor_item(Run *run, Item **item) {
     const Container *container = run->container;
     *item = NULL;
     for (size_t i = 0; !*item && i < container->range_count; i++) {
-        View *view = partition_view(container->ranges[i].partition, run->error);
+        View *view = range_peek(&container->ranges[i], run->error);
         bool ok = view && view_item(view, run->continuation.cursor.next.number, run->arena, item,
                                     run->error);
         view_close(view);
@@ -156,10 +156,11 @@ static size_t items_wanted(const Run *run) {
                : (size_t)rows + (size_t)MAX_OF(select->offset, 0) + 1;
 }
 
-static bool open_source(Run *run, const Route *route, RangeSource *source) {
+static bool open_source(Run *run, const Route *route, ReadKind kind, RangeSource *source) {
     if (!plan_access(run, route->range))
         return false;
-    View *view = range_read(run->container, route->range, metered_key(run), run->call, run->error);
+    View *view =
+        range_read(run->container, route->range, metered_key(run), kind, run->call, run->error);
     if (!view)
         return false;
     *source = (RangeSource){
@@ -228,7 +229,8 @@ static bool run_merged(Run *run, const EpkRange *segment) {
     }
     RangeSource *sources = ARENA_ARRAY(run->arena, RangeSource, routes.count);
     size_t opened = 0;
-    while (opened < routes.count && open_source(run, &routes.items[opened], &sources[opened]))
+    ReadKind kind = run->routes.count == 1 ? READ_QUERY : READ_QUERY_PART;
+    while (opened < routes.count && open_source(run, &routes.items[opened], kind, &sources[opened]))
         opened++;
     lap(run, &run->metrics.plan_us);
     bool admitted = opened == routes.count, ok = admitted && execute_sources(run, sources, opened);

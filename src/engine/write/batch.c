@@ -41,7 +41,7 @@ static bool run_atomic(const Container *container, const Batch *batch, Call *cal
         transaction_abandon(transaction);
         fail(&results[i], error, call->arena);
         fail_dependents(batch, 0, results, call->arena);
-        return error->status < STATUS_INTERNAL;
+        return !error_is_servers(error);
     }
     return transaction_commit(transaction, error);
 }
@@ -110,7 +110,7 @@ static bool run_steps(Bulk *bulk, Error *error) {
         if (depends_on_unflushed(bulk, i))
             flush(bulk, i);
         if (!bulk->results[i].failure && !draft_step(bulk, i, error)) {
-            if (!bulk->any_admitted && batch->target.has_range_id)
+            if (!bulk->any_admitted && (batch->target.has_range_id || error_is_moving(error)))
                 return false;
             fail(&bulk->results[i], error, bulk->call->arena);
         }

@@ -1,16 +1,13 @@
 #include "engine/write/draft.h"
 
+#include "engine/container/live_range.h"
 #include "engine/write/compose.h"
 
 bool draft_open(Draft *draft, const Container *container, const PartitionKey *key, Call *call,
                 Error *error) {
     const Range *range = route_epk(container, key->epk);
-    *draft = (Draft){container,
-                     range,
-                     *key,
-                     call,
-                     partition_view(range->partition, error),
-                     container_visibility(container)};
+    *draft = (Draft){
+        container, range, *key, call, range_view(range, error), container_visibility(container)};
     if (!draft->view)
         return false;
     call->routed = true;
@@ -22,6 +19,11 @@ bool draft_open(Draft *draft, const Container *container, const PartitionKey *ke
 void draft_close(Draft *draft) {
     view_close(draft->view);
     draft->view = NULL;
+}
+
+bool draft_check_still_owned(const Draft *draft, const Range *range, Error *error) {
+    return range_require_local(range, error) &&
+           (range->live->place.term == draft->range->live->place.term || error_moving(error, 0));
 }
 
 static const PartitionRules *rules_of(const Draft *draft) {

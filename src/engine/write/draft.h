@@ -27,6 +27,8 @@ typedef struct {
 MUST_USE bool draft_open(Draft *draft, const Container *container, const PartitionKey *key,
                          Call *call, Error *error);
 void draft_close(Draft *draft);
+/* That no other node can have written its items since it read them. `range` holds its key now. */
+MUST_USE bool draft_check_still_owned(const Draft *draft, const Range *range, Error *error);
 
 /* *slot is NULL unless the item is there and visible. One that is stored but has expired or been
  * purged is removed along the way. */

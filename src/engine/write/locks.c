@@ -54,3 +54,9 @@ void lock_release(LockQueue *queue, LockRequest *request) {
     pthread_mutex_unlock(&queue->mutex);
     pthread_cond_destroy(&request->granted);
 }
+
+void lock_await_earlier(LockQueue *queue) {
+    LockRequest everything;
+    lock_acquire(queue, &everything, NULL, 0);
+    lock_release(queue, &everything);
+}

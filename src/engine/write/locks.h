@@ -37,3 +37,5 @@ void lock_queue_destroy(LockQueue *queue);
 /* Sorts the claims, and borrows them and `request` until the release. */
 void lock_acquire(LockQueue *queue, LockRequest *request, Claim *claims, size_t count);
 void lock_release(LockQueue *queue, LockRequest *request);
+/* Returns once all who asked before now have released. */
+void lock_await_earlier(LockQueue *queue);

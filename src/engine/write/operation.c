@@ -1,7 +1,7 @@
 #include "engine/write/operation.h"
 
 #include "engine/charge.h"
-#include "engine/container/life.h"
+#include "engine/container/numbers.h"
 #include "engine/etag.h"
 #include "engine/patch.h"
 #include "engine/write/compose.h"
@@ -48,23 +48,6 @@ bool operation_answer_read(const ItemOperation *operation, const Item *item,
     return true;
 }
 
-/* One counter for the whole container, so that numbers stay unique when ranges merge. */
-static bool take_number(const Container *container, uint64_t *number, Error *error) {
-    Life *life = version_of(container)->life;
-    if (!life->last_number) {
-        uint64_t highest = 0, unset = 0;
-        for (size_t i = 0; i < container->range_count; i++) {
-            PartitionState state;
-            if (!partition_state(container->ranges[i].partition, &state, error))
-                return false;
-            highest = MAX_OF(highest, state.number_max);
-        }
-        atomic_compare_exchange_strong(&life->last_number, &unset, highest);
-    }
-    *number = ++life->last_number;
-    return true;
-}
-
 static bool is_unindexed(const Container *container, const ItemOperation *operation,
                          const Item *old) {
     if (operation->indexing != INDEXING_DEFAULT)
@@ -87,7 +70,7 @@ static bool write_body(Draft *draft, const ItemOperation *operation, Slot *slot,
                    .epk = draft->key.epk,
                    .key = draft->key.encoded};
     IndexChange work;
-    if ((!old && !take_number(container, &item->number, error)) ||
+    if ((!old && !numbers_take(container, draft->view, &item->number, error)) ||
         !compose_item(container, body, arena, item, error) ||
         !draft_put(draft, slot, item, &work, error))
         return false;
@@ -113,8 +96,9 @@ static bool patch(Draft *draft, const ItemOperation *operation, Slot *slot, Item
     const Container *container = draft->container;
     Json patched;
     size_t count;
-    if (!patch_apply(draft->call->arena, container->engine->options.clock, &container->definition,
-                     operation->body, slot->item->body, &patched, &count, error) ||
+    if (!patch_apply(draft->call->arena, engine_options(container->engine)->clock,
+                     &container->definition, operation->body, slot->item->body, &patched, &count,
+                     error) ||
         !write_body(draft, operation, slot, patched, result, error))
         return false;
     result->charge += charge_patch(count);
@@ -169,7 +153,7 @@ static bool carry_out(Draft *draft, const ItemOperation *operation, ItemResult *
 }
 
 static double charge_refusal(ItemVerb verb, const Error *error) {
-    if (error->status >= STATUS_INTERNAL)
+    if (error_is_servers(error))
         return 0;
     return verb == ITEM_READ || error->substatus == SUBSTATUS_PATCH_CONDITION
                ? CHARGE_MISS

@@ -8,13 +8,14 @@
 /* Every read checks each of them. */
 enum { PURGES_MAX = 64, PURGES_RETRY_MS = 100 };
 
-static bool record_purge(CatalogChange *change, const Container *container, Purge purge,
-                         Error *error) {
-    Node *node = container_node(container, error);
+static bool record_purge(CatalogChange *change, const Draft *draft, Purge purge, Error *error) {
+    Node *node = container_node(draft->container, error);
     if (!node)
         return false;
-    Record record = node->record;
-    Layout layout = layout_decode(change->arena, record.layout);
+    const Range *range = route_epk(&node->life->current->container, draft->key.epk);
+    if (!draft_check_still_owned(draft, range, error))
+        return false;
+    Layout layout = layout_decode(change->arena, node->record.layout);
     if (layout.purges.count >= PURGES_MAX) {
         error_fill(error, STATUS_THROTTLED, SUBSTATUS_SERVER_BUSY,
                    "%d deletes by partition key are still being carried out.", PURGES_MAX);
@@ -22,8 +23,7 @@ static bool record_purge(CatalogChange *change, const Container *container, Purg
         return false;
     }
     LIST_PUSH(change->arena, &layout.purges, purge);
-    record.layout = layout_encode(change->arena, &layout);
-    change_set(change, node, &record);
+    change_set_layout(change, node, &layout);
     return change_commit(change, error);
 }
 
@@ -36,7 +36,10 @@ static bool purge_locked(const Container *container, const PartitionKey *key, Ca
     draft_close(&draft);
     range_charge(draft.range, key->encoded, charge_write(0, 0), call);
     CatalogChange change = change_begin(container->engine, call->arena);
-    bool ok = record_purge(&change, container, purge, error);
+    bool ok;
+    do
+        ok = record_purge(&change, &draft, purge, error);
+    while (change_again(&change));
     change_end(&change);
     worker_wake(container->engine->upkeep);
     return ok;

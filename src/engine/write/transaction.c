@@ -85,7 +85,7 @@ static bool read_item(const Container *container, const PartitionKey *key,
                       const ItemOperation *operation, Call *call, ItemResult *result,
                       Error *error) {
     const Range *range = route_epk(container, key->epk);
-    View *view = range_read(container, range, key->encoded, call, error);
+    View *view = range_read(container, range, key->encoded, READ_ITEM, call, error);
     if (!view)
         return false;
     Item *item;

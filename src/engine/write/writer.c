@@ -1,11 +1,12 @@
 #include "engine/write/writer.h"
 
+#include "engine/container/hold.h"
+
 enum { HELD_RETRY_MS = 50 };
 
 /* A request that came for the container by a name that it has since lost must look again. */
 static bool check_open_to_writes(const Container *opened, const Container *latest, Error *error) {
-    int64_t until_us = version_of(latest)->life->held_until_us;
-    bool held = until_us && clock_steady_us(latest->engine->options.clock) < until_us;
+    bool held = version_of(latest)->layout.hold.token;
     if (!held && (opened == latest || slice_equal(opened->name_path, latest->name_path)))
         return true;
     error_fill(error, STATUS_THROTTLED, SUBSTATUS_BUDGET_SPENT,
@@ -15,13 +16,22 @@ static bool check_open_to_writes(const Container *opened, const Container *lates
     return false;
 }
 
+static const Container *latest_past_lapsed_hold(const Container *opened, Error *error) {
+    const Container *latest = container_latest(opened, error);
+    if (!latest || !hold_has_lapsed(latest))
+        return latest;
+    bool lifted = hold_lift(latest, version_of(latest)->layout.hold.token, error);
+    container_close(latest);
+    return lifted ? container_latest(opened, error) : NULL;
+}
+
 bool writer_begin(Writer *writer, const Container *opened, Claim *claims, size_t count,
                   Arena *arena, Error *error) {
     LockQueue *locks = &version_of(opened)->life->locks;
     *writer = (Writer){.arena = arena};
     lock_acquire(locks, &writer->lock, claims, count);
     /* Only now: the last holder of the locks may have written to a range newer than `opened`. */
-    writer->container = container_latest(opened, error);
+    writer->container = latest_past_lapsed_hold(opened, error);
     if (writer->container && check_open_to_writes(opened, writer->container, error))
         return true;
     container_close(writer->container);
@@ -58,8 +68,10 @@ static void commit_range(Writer *writer, DraftList *waiting, DraftList *overtake
             continue;
         }
         draft_prepare(draft, &range->built->rules, arena_alloc(writer->arena, sizeof(Error)));
+        draft->commit.refused =
+            draft->commit.count && !draft_check_still_owned(draft, range, draft->commit.error);
         commits[sent.count] = draft->commit;
-        if (draft->commit.count)
+        if (draft->commit.count && !draft->commit.refused)
             LIST_PUSH(writer->arena, &sent, draft);
     }
     waiting->count = kept;
@@ -69,7 +81,7 @@ static void commit_range(Writer *writer, DraftList *waiting, DraftList *overtake
         sent.items[i]->commit = commits[i];
         if (!commits[i].refused)
             note_commit(sent.items[i], range);
-        else if (commits[i].error->status == STATUS_GONE)
+        else if (commits[i].error->status == STATUS_GONE && !error_is_moving(commits[i].error))
             LIST_PUSH(writer->arena, overtaken, sent.items[i]);
     }
 }

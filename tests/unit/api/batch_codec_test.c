@@ -66,7 +66,7 @@ static void damaged_hybrid_rows_are_refused(void **state) {
 static void json_results_carry_delays_and_omit_bodies(void **state) {
     (void)state;
     BatchRequest request = {.minimal = true};
-    Error error, throttled = {STATUS_THROTTLED, SUBSTATUS_BUDGET_SPENT, 25, "Wait."};
+    Error error, throttled = {STATUS_THROTTLED, SUBSTATUS_BUDGET_SPENT, 25, .message = "Wait."};
     assert_ok(decode(SLICE("[{\"operationType\":\"Upsert\",\"resourceBody\":{},"
                            "\"partitionKey\":\"[\\\"east\\\"]\"},"
                            "{\"operationType\":\"Read\",\"id\":\"a\",\"partitionKey\":\"east\"},"
