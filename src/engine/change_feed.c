@@ -86,19 +86,26 @@ static bool add_version(Reader *reader, const LogEntry *entry, Error *error) {
     return true;
 }
 
-static bool page_is_full(const Reader *reader) {
+static size_t page_items_max(const Reader *reader) {
     int64_t most = reader->request->max_items ? reader->request->max_items : PAGE_ITEMS_DEFAULT;
+    return most > 0 ? (size_t)most : SIZE_MAX;
+}
+
+static bool page_is_full(const Reader *reader) {
     /* Half, because the next transaction is taken whole. */
-    return (most > 0 && reader->count >= (size_t)most) ||
-           reader->rows.bytes.size >= PAGE_SIZE_MAX / 2;
+    return reader->count >= page_items_max(reader) || reader->rows.bytes.size >= PAGE_SIZE_MAX / 2;
 }
 
 static bool read_page(Reader *reader, uint64_t *lsn, Error *error) {
     StoreScan *scan = change_log_open(reader->view, *lsn);
+    uint64_t expected_lsn = 0;
     bool ok = true, more = false;
     for (LogEntry entry; ok && (more = change_log_next(scan, &entry)); *lsn = entry.lsn) {
         if (entry.lsn > *lsn && page_is_full(reader))
             break;
+        if (entry.lsn > expected_lsn)
+            expected_lsn = change_log_expect_items(reader->view, entry.lsn, &reader->scope,
+                                                   page_items_max(reader));
         arena_reset(&reader->scratch);
         if (entry.committed_s >= reader->request->since_s &&
             scope_holds(&reader->scope, entry.epk, entry.key))

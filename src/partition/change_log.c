@@ -38,6 +38,21 @@ bool change_log_next(StoreScan *scan, LogEntry *entry) {
     return true;
 }
 
+uint64_t change_log_expect_items(View *view, uint64_t lsn, const Scope *scope, size_t most) {
+    if (!view_is_remote(view) || most < 2)
+        return UINT64_MAX;
+    uint64_t numbers[STORE_EXPECTED_MAX];
+    size_t count = 0;
+    StoreScan *scan = change_log_open(view, lsn - 1);
+    for (LogEntry entry; count < MIN_OF(most, COUNT_OF(numbers)) && change_log_next(scan, &entry);
+         lsn = entry.lsn)
+        if (!log_entry_is_removal(&entry) && (!scope || scope_holds(scope, entry.epk, entry.key)))
+            numbers[count++] = entry.number;
+    store_scan_close(scan, NULL);
+    view_expect_items(view, numbers, count);
+    return lsn;
+}
+
 bool change_log_version(View *view, uint64_t number, uint64_t lsn, Arena *arena, Item **item,
                         Error *error) {
     if (!view_item(view, number, arena, item, error))

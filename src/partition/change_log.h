@@ -23,6 +23,10 @@ Slice log_entry_encode(Arena *arena, const LogEntry *entry);
 MUST_USE StoreScan *change_log_open(View *view, uint64_t after_lsn);
 MUST_USE bool change_log_next(StoreScan *scan, LogEntry *entry);
 
+/* view_expect_items for up to `most` entries from the commit `lsn` on, leaving out those beyond
+ * `scope` unless it is NULL. Returns the last LSN that it looked at. */
+uint64_t change_log_expect_items(View *view, uint64_t lsn, const Scope *scope, size_t most);
+
 /* The version of an item that the commit `lsn` wrote, which the log must still hold. */
 MUST_USE bool change_log_version(View *view, uint64_t number, uint64_t lsn, Arena *arena,
                                  Item **item, Error *error);

@@ -77,11 +77,13 @@ static bool replay_run(View *source, uint64_t *copied_lsn, Sink *sinks, size_t c
                        Error *error) {
     const Arena *arena = sinks->stage.batch.arena;
     StoreScan *scan = change_log_open(source, *copied_lsn);
-    uint64_t last_lsn = *copied_lsn;
+    uint64_t last_lsn = *copied_lsn, expected_lsn = 0;
     bool ok = true, more = false;
     for (LogEntry entry; ok && (more = change_log_next(scan, &entry)); last_lsn = entry.lsn) {
         if (entry.lsn > last_lsn && arena->reserved_bytes > COPY_STEP_BYTES)
             break;
+        if (entry.lsn > expected_lsn)
+            expected_lsn = change_log_expect_items(source, entry.lsn, NULL, STORE_EXPECTED_MAX);
         ok = replay(source, &entry, sink_for(sinks, count, entry.epk), error);
     }
     *copied_lsn = more ? last_lsn : source->state.lsn;

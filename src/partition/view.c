@@ -45,6 +45,22 @@ bool view_item(View *view, uint64_t number, Arena *arena, Item **item, Error *er
     return view_item_at(view, key, number, arena, item, error);
 }
 
+bool view_is_remote(const View *view) {
+    return store_is_remote(view->partition->options.store);
+}
+
+void view_expect_items(View *view, const uint64_t *numbers, size_t count) {
+    if (!view_is_remote(view))
+        return;
+    Arena arena = {0};
+    SliceList keys = {0};
+    for (size_t i = 0; i < MIN_OF(count, STORE_EXPECTED_MAX); i++)
+        LIST_PUSH(&arena, &keys,
+                  row_key_of_number(partition_rows(view->partition, &arena), ROW_ITEM, numbers[i]));
+    store_expect(view->partition->options.store, view->snapshot, &keys);
+    arena_free(&arena);
+}
+
 static bool follow_number(View *view, RowKind kind, Slice key, Slice rest, Arena *arena,
                           Item **item, Error *error) {
     *item = NULL;

@@ -26,6 +26,11 @@ EpkRange view_bounds(const View *view);
 const PostingsView *view_postings(const View *view);
 const StoreSnapshot *view_snapshot(const View *view);
 
+/* Whether each read is a round trip. If so, naming up to STORE_EXPECTED_MAX items that are about to
+ * be read makes it one for them all. */
+bool view_is_remote(const View *view);
+void view_expect_items(View *view, const uint64_t *numbers, size_t count);
+
 /* These copy the item into `arena`, visible or not. Absence is success: *item is NULL. */
 MUST_USE bool view_item(View *view, uint64_t number, Arena *arena, Item **item, Error *error);
 MUST_USE bool view_item_by_id(View *view, Slice key, Slice id, Arena *arena, Item **item,

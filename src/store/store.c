@@ -18,6 +18,11 @@ bool store_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *ar
     return store->methods->get(store, snapshot, key, arena, value, error);
 }
 
+void store_expect(Store *store, const StoreSnapshot *snapshot, const SliceList *keys) {
+    if (store_is_remote(store))
+        store->methods->expect(store, snapshot, keys);
+}
+
 void store_put(StoreBatch *batch, Slice key, Slice value) {
     LIST_PUSH(batch->arena, &batch->edits, (StoreEdit){STORE_PUT, key, value});
 }

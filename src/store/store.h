@@ -48,6 +48,7 @@ typedef struct {
     bool (*scan_close)(StoreScan *, Error *);
     void (*maintain)(Store *);
     void (*close)(Store *);
+    void (*expect)(Store *, const StoreSnapshot *, const SliceList *keys); /* May be NULL. */
 } StoreMethods;
 
 /* An implementation's own structs begin with these. */
@@ -62,6 +63,14 @@ struct StoreScan {
 /* Copies the value into `arena`. Absence is success: value->data is NULL. */
 MUST_USE bool store_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *arena,
                         Slice *value, Error *error);
+
+/* Whether each get is a round trip, which store_expect can save. */
+static inline bool store_is_remote(const Store *store) {
+    return store->methods->expect != NULL;
+}
+/* Tells a remote store of gets that are about to follow, so that it fetches their rows together. */
+void store_expect(Store *store, const StoreSnapshot *snapshot, const SliceList *keys);
+enum { STORE_EXPECTED_MAX = 256 }; /* It ignores further keys. */
 
 void store_put(StoreBatch *batch, Slice key, Slice value);
 void store_delete(StoreBatch *batch, Slice key);

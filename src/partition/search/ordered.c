@@ -32,7 +32,8 @@ struct Ordering {
     PostingCursor *walk, *present;
     uint64_t present_number, present_streak;
     Slice root_term, present_term;
-    Posting ahead; /* Read, but not yet dealt with, if it has a number. */
+    Posting ahead;   /* Read, but not yet dealt with, if it has a number. */
+    size_t expected; /* Items ahead of the walk that the view has been told of. */
 
     Arena batch_arena;
     LIST(Ranked) batch;
@@ -219,9 +220,13 @@ void ordering_plan(Search *search, const Probe *probe) {
 /* The candidates are so few that sorting them beats walking past all the others. */
 static bool batch_allowed(Search *search, Error *error) {
     Ordering *ordering = search->ordering;
-    LIST_EACH (number, &ordering->allowed)
-        if (!add_to_batch(search, *number, error))
+    const NumberList *allowed = &ordering->allowed;
+    for (size_t i = 0; i < allowed->count; i++) {
+        if (i % STORE_EXPECTED_MAX == 0)
+            view_expect_items(search->index.view, &allowed->items[i], allowed->count - i);
+        if (!add_to_batch(search, allowed->items[i], error))
             return false;
+    }
     ordering->allowed.count = 0;
     sort_batch(search);
     return true;
@@ -306,6 +311,23 @@ static bool next_posting(Search *search, Posting *posting) {
     return posting->number;
 }
 
+/* Sends a second cursor ahead of the walk, which has reached `posting`. */
+static size_t expect_from(Search *search, Posting posting) {
+    const Ordering *ordering = search->ordering;
+    size_t most = ordering->phase == PHASE_TERMS ? search_foresight(search) : 1, count = 0;
+    if (most == 1)
+        return 1;
+    uint64_t numbers[STORE_EXPECTED_MAX];
+    Posting from = posting_from(ordering, posting.term, posting.number);
+    cursor_place(search->index.cursor, ordering->span, ordering->direction, &from);
+    for (size_t cost = 0;
+         count < most && cost < PAUSE_COST && cursor_next(search->index.cursor, &posting); cost++)
+        if (is_allowed(ordering, posting.number))
+            numbers[count++] = posting.number;
+    view_expect_items(search->index.view, numbers, count);
+    return MAX_OF(count, 1);
+}
+
 SearchStep ordering_next(Search *search, SearchHit *hit, Error *error) {
     Ordering *ordering = search->ordering;
     if (!ordering->walk && ordering->allowed.count && !batch_allowed(search, error))
@@ -327,6 +349,9 @@ SearchStep ordering_next(Search *search, SearchHit *hit, Error *error) {
         bool allowed = is_allowed(ordering, posting.number);
         if (group.data || !(allowed || due))
             continue;
+        if (allowed)
+            ordering->expected =
+                (ordering->expected ? ordering->expected : expect_from(search, posting)) - 1;
         if (!load_hit(search, posting.number, hit, error))
             return SEARCH_FAILED;
         if (allowed && search_accepts(search, &hit->item))

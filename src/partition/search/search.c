@@ -29,6 +29,13 @@ uint64_t search_items_to_look_at(const Search *search, const Probe *probe) {
                : items;
 }
 
+size_t search_foresight(Search *search) {
+    if (!view_is_remote(search->index.view))
+        return 1;
+    uint64_t first = search->spec.wanted ? search->spec.wanted + 1 : STORE_EXPECTED_MAX;
+    return search->foresight = MIN_OF(MAX_OF(first, 2 * search->foresight), STORE_EXPECTED_MAX);
+}
+
 bool search_load(Search *search, uint64_t number, Item *item, Error *error) {
     arena_reset(&search->item_arena);
     Item *found;
@@ -76,13 +83,25 @@ static SearchStep scan_next(Search *search, Item *item, Error *error) {
     return ok ? SEARCH_END : SEARCH_FAILED;
 }
 
+static void draw_candidates(Search *search) {
+    search->drawn.count = search->drawn_at = 0;
+    for (size_t left = search->candidates.sources.count ? search_foresight(search) : 0; left;
+         left--) {
+        uint64_t number = candidates_seek(&search->candidates, search->next_number);
+        if (number == NO_CANDIDATE)
+            break;
+        search->next_number = number + 1;
+        LIST_PUSH(&search->arena, &search->drawn, number);
+    }
+    view_expect_items(search->index.view, search->drawn.items, search->drawn.count);
+}
+
 static SearchStep candidate_next(Search *search, Item *item, Error *error) {
-    uint64_t number = search->candidates.sources.count
-                          ? candidates_seek(&search->candidates, search->next_number)
-                          : NO_CANDIDATE;
-    if (number == NO_CANDIDATE)
+    if (search->drawn_at == search->drawn.count)
+        draw_candidates(search);
+    if (!search->drawn.count)
         return SEARCH_END;
-    search->next_number = number + 1;
+    uint64_t number = search->drawn.items[search->drawn_at++];
     return search_load(search, number, item, error) ? SEARCH_ITEM : SEARCH_FAILED;
 }
 

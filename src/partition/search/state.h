@@ -23,12 +23,19 @@ struct Search {
     Candidates candidates;
     uint64_t next_number;
     ItemScan *scan;
+    NumberList drawn; /* Candidates that are taken ahead of their turn, from `drawn_at` on. */
+    size_t drawn_at;
+
+    size_t foresight; /* What search_foresight last gave. */
 
     Ordering *ordering;
 };
 
 /* How many of the partition's items must be looked at, in any order, to find those wanted. */
 uint64_t search_items_to_look_at(const Search *search, const Probe *probe);
+/* How many items to tell the view of next. It grows as the search goes on, and is 1 for a view that
+ * has no use for that. */
+size_t search_foresight(Search *search);
 /* Reads an item that the index lists. */
 MUST_USE bool search_load(Search *search, uint64_t number, Item *item, Error *error);
 bool search_accepts(Search *search, const Item *item);

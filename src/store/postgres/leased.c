@@ -38,6 +38,7 @@ typedef struct {
     ReplicaSet *set;
     Lease lease;
     Upkeep upkeep;
+    RowCache *cache;
 
     pthread_mutex_t turn; /* Held over a commit or a claim, and taken before `lock`. */
     uint64_t version_max; /* What a commit in doubt may have brought it to. */
@@ -112,9 +113,12 @@ static bool claim(LeasedStore *store, Error *error) {
         if (row[CLAIM] ? check_continuity(store, row[VERSION], &store->loss)
                        : changed_hands(&store->loss)) {
             store->version_max = row[VERSION];
+            if (row[VERSION] != store->latest.version)
+                row_cache_reset(store->cache, row[VERSION]);
             record(store, true, (Ticket){fresh, row[VERSION]}, row[SETTLED]);
             return true;
         }
+        row_cache_reset(store->cache, UINT64_MAX);
     }
     *error = store->loss;
     return false;
@@ -152,6 +156,7 @@ static bool apply(LeasedStore *store, Arena *arena, const NetEdits *net, Error *
     if (statement_numbers(store->set, &statement, &arguments, &is_applied, 1, error) &&
         (is_applied || changed_hands(error))) {
         store->version_max = next.version;
+        row_cache_advance(store->cache, next.version, net);
         record(store, true, next, base.version);
         return true;
     }
@@ -185,6 +190,7 @@ static Ticket latest_ticket(LeasedStore *store) {
 static Pin *pin_latest(LeasedStore *store) {
     pthread_mutex_lock(&store->lock);
     Pin *pin = store->pins ? store->pins->prev : NULL;
+    assert(pin || !store->pins);
     if (!pin || pin->version != store->latest.version) {
         pin = NEW(Pin);
         pin->version = store->latest.version;
@@ -238,7 +244,11 @@ static bool renew(Reading *reading, Error *error) {
 
 static bool begin_reading(LeasedStore *store, const StoreSnapshot *snapshot, Reading *reading,
                           Error *error) {
-    *reading = (Reading){store->set, store->lease.storage_id, FROM_PRIMARY, .owner = &store->base,
+    *reading = (Reading){store->set,
+                         store->lease.storage_id,
+                         FROM_PRIMARY,
+                         .cache = store->cache,
+                         .owner = &store->base,
                          .renew = renew};
     if (!snapshot)
         return settle(store, 0, &reading->ticket, error);
@@ -254,6 +264,13 @@ static bool get(Store *base, const StoreSnapshot *snapshot, Slice key, Arena *ar
     Reading reading;
     return begin_reading((LeasedStore *)base, snapshot, &reading, error) &&
            reading_get(reading, key, arena, value, error);
+}
+
+static void expect(Store *base, const StoreSnapshot *snapshot, const SliceList *keys) {
+    Reading reading;
+    Error unreported;
+    if (begin_reading((LeasedStore *)base, snapshot, &reading, &unreported))
+        reading_expect(reading, keys);
 }
 
 static StoreScan *scan_open(Store *base, const StoreSnapshot *snapshot, StoreSpan span,
@@ -326,6 +343,7 @@ static void maintain(Store *base) {
 
 static void close_store(Store *store) {
     assert(!((LeasedStore *)store)->pins);
+    row_cache_close(((LeasedStore *)store)->cache);
     free(store);
 }
 
@@ -339,11 +357,13 @@ Store *leased_store_open(ReplicaSet *set, Lease lease) {
                                          reading_scan_seek,
                                          reading_scan_close,
                                          maintain,
-                                         close_store};
+                                         close_store,
+                                         expect};
     LeasedStore *store = NEW(LeasedStore);
     store->base.methods = &methods;
     store->set = set;
     store->lease = lease;
+    store->cache = row_cache_open();
     pthread_mutex_init(&store->upkeep.lock, NULL);
     pthread_mutex_init(&store->turn, NULL);
     pthread_mutex_init(&store->lock, NULL);

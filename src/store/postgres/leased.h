@@ -16,7 +16,9 @@ typedef struct {
 /* Does no I/O. Its first use claims the partition, creating it if it is new; so does the first use
  * after a failed commit, which settles that commit for good. A claim fails if a later term has been
  * claimed or the partition erased, and every commit checks that the claim still stands. Both
- * failures are a 410/1008. Lazy commits are as durable as the others. */
+ * failures are a 410/1008. Lazy commits are as durable as the others.
+ *
+ * Gets may be answered from memory, so one that succeeds does not prove that the claim stands. */
 MUST_USE Store *leased_store_open(ReplicaSet *set, Lease lease);
 
 /* One committed state of a partition. Zeroed, it is the empty one. */

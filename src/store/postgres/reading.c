@@ -13,6 +13,13 @@ static const Statement get_row = {
     STATEMENT_REPEATABLE, "select (select value from orrery.latest($1, $4, $3) where died > $3)"
                           " from orrery.readable($1, $2, $3)"};
 
+/* Leaves out values of over $5 bytes. */
+static const Statement get_rows = {
+    STATEMENT_REPEATABLE,
+    "select wanted, value from orrery.readable($1, $2, $3) left join (unnest($4::bytea[]) wanted"
+    " left join lateral orrery.latest($1, wanted, $3) on died > $3)"
+    " on value is null or length(value) <= $5::int8"};
+
 /* Up to $6 rows, ending with the one that brings the values to $7 bytes. */
 #define PAGE_SQL(order)                                                                            \
     "select key, value from orrery.readable($1, $2, $3) left join lateral ("                       \
@@ -62,7 +69,9 @@ static bool is_empty(const Reading *reading) {
 }
 
 bool reading_get(Reading reading, Slice key, Arena *arena, Slice *value, Error *error) {
-    if (is_empty(&reading))
+    uint64_t version = reading.ticket.version;
+    if (is_empty(&reading) ||
+        (reading.cache && row_cache_find(reading.cache, version, key, arena, value)))
         return true;
     PGresult *result = read_rows(&reading, &get_row, (Arguments){{[3] = bytea(key)}}, error);
     if (!result)
@@ -70,8 +79,30 @@ bool reading_get(Reading reading, Slice key, Arena *arena, Slice *value, Error *
     Slice found = result_bytes(result, 0, 0);
     if (found.data)
         *value = arena_copy(arena, found);
+    if (reading.cache)
+        row_cache_add(reading.cache, version, key, found);
     pq.PQclear(result);
     return true;
+}
+
+void reading_expect(Reading reading, const SliceList *keys) {
+    uint64_t version = reading.ticket.version;
+    Arena arena = {0};
+    SliceList lacking = {0};
+    for (size_t i = 0; i < MIN_OF(keys->count, STORE_EXPECTED_MAX); i++)
+        if (!row_cache_find(reading.cache, version, keys->items[i], NULL, NULL))
+            LIST_PUSH(&arena, &lacking, bytea(keys->items[i]));
+    if (lacking.count > 1 && !is_empty(&reading)) {
+        Arguments arguments = {{[3] = bytea_array(&arena, &lacking), INT8(CACHED_VALUE_MAX)}};
+        Error unreported;
+        PGresult *rows = read_rows(&reading, &get_rows, arguments, &unreported);
+        for (int row = 0; rows && row < pq.PQntuples(rows) && result_bytes(rows, row, 0).data;
+             row++)
+            row_cache_add(reading.cache, version, result_bytes(rows, row, 0),
+                          result_bytes(rows, row, 1));
+        pq.PQclear(rows);
+    }
+    arena_free(&arena);
 }
 
 /* A position is a cut between keys: just before the key that it spells. */

@@ -3,6 +3,7 @@
 #pragma once
 #include "store/postgres/connection.h"
 #include "store/postgres/leased.h"
+#include "store/postgres/row_cache.h"
 
 typedef struct Reading Reading;
 struct Reading {
@@ -11,6 +12,7 @@ struct Reading {
     ReadSource source;
     Ticket ticket;
     Connection *session; /* If not NULL, it is used in place of the set's pools. */
+    RowCache *cache;     /* May be NULL, except for reading_expect. */
     /* For the partition's owner, and otherwise NULL: */
     Store *owner;
     /* Brings the ticket's claim up to date, after the primary has refused it. */
@@ -19,6 +21,8 @@ struct Reading {
 };
 
 MUST_USE bool reading_get(Reading reading, Slice key, Arena *arena, Slice *value, Error *error);
+/* A failure is left for the gets to meet. */
+void reading_expect(Reading reading, const SliceList *keys);
 
 /* With a `failure`, the scan has no rows and ends with it. */
 MUST_USE StoreScan *reading_scan_open(const StoreMethods *methods, Reading reading, StoreSpan span,
@@ -27,8 +31,7 @@ bool reading_scan_next(StoreScan *scan, Slice *key, Slice *value);
 void reading_scan_seek(StoreScan *scan, Slice key);
 bool reading_scan_close(StoreScan *scan, Error *error);
 
-/* Methods for a store that is one allocation, and is only read. */
+/* Methods for a store that is only read. */
 bool readonly_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
                      Error *error);
 void readonly_maintain(Store *store);
-void readonly_close(Store *store);

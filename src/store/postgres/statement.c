@@ -27,7 +27,7 @@ Slice bytea_array(Arena *arena, const SliceList *elements) {
     return buffer_slice(&array);
 }
 
-static bool is_dropped(const NetEdits *net, Slice key) {
+bool net_edits_drop(const NetEdits *net, Slice key) {
     for (size_t i = 0; i < net->lows.count; i++)
         if (slice_compare(net->lows.items[i], key) <= 0 &&
             slice_compare(key, net->highs.items[i]) < 0)
@@ -46,7 +46,7 @@ NetEdits net_edits(Arena *arena, const StoreBatch *batch) {
             LIST_PUSH(arena, &net.lows, bytea(edit->key));
             LIST_PUSH(arena, &net.highs, bytea(edit->value));
         } else {
-            counts[i] = !is_dropped(&net, edit->key) && map_add(&seen, arena, edit->key);
+            counts[i] = !net_edits_drop(&net, edit->key) && map_add(&seen, arena, edit->key);
         }
     }
     for (size_t i = 0; i < batch->edits.count; i++) {

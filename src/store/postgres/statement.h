@@ -40,6 +40,8 @@ typedef struct {
 } NetEdits;
 
 NetEdits net_edits(Arena *arena, const StoreBatch *batch);
+/* Whether the key is in one of the spans. */
+bool net_edits_drop(const NetEdits *net, Slice key);
 
 typedef enum {
     LANE_PRIMARY,

@@ -44,6 +44,11 @@ static bool get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *a
     return reading_get(((TicketStore *)store)->reading, key, arena, value, error);
 }
 
+static void expect(Store *store, const StoreSnapshot *snapshot, const SliceList *keys) {
+    (void)snapshot;
+    reading_expect(((TicketStore *)store)->reading, keys);
+}
+
 bool readonly_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
                      Error *error) {
     (void)store, (void)batch, (void)durability;
@@ -69,7 +74,8 @@ void readonly_maintain(Store *store) {
     (void)store;
 }
 
-void readonly_close(Store *store) {
+static void close_store(Store *store) {
+    row_cache_close(((TicketStore *)store)->reading.cache);
     free(store);
 }
 
@@ -83,10 +89,11 @@ Store *ticket_store_open(ReplicaSet *set, uint64_t storage_id, ReadSource source
                                          reading_scan_seek,
                                          reading_scan_close,
                                          readonly_maintain,
-                                         readonly_close};
+                                         close_store,
+                                         expect};
     TicketStore *store = NEW(TicketStore);
     store->base.methods = &methods;
-    store->reading = (Reading){set, storage_id, source, ticket};
+    store->reading = (Reading){set, storage_id, source, ticket, .cache = row_cache_open()};
     return &store->base;
 }
 

@@ -216,10 +216,14 @@ static bool get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *a
     return scan_close(scan, error);
 }
 
+static void close_store(Store *store) {
+    free(store);
+}
+
 Store *whole_store_open(ReplicaSet *const *sets, size_t count) {
     static const StoreMethods methods = {
         get,       readonly_commit, snapshot_open, snapshot_close,    scan_open,
-        scan_next, scan_seek,       scan_close,    readonly_maintain, readonly_close};
+        scan_next, scan_seek,       scan_close,    readonly_maintain, close_store};
     WholeStore *store = NEW(WholeStore);
     store->base.methods = &methods;
     store->sets = sets;

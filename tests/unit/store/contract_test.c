@@ -194,6 +194,13 @@ static void check_get(Store *store, Random *random, const State *state) {
     assert_true(slice_equal(value, state->values[at]));
 }
 
+static void expect_at_random(Store *store, Random *random, const State *state) {
+    SliceList keys = {0};
+    for (uint64_t count = random_below(random, 80); count--;)
+        LIST_PUSH(test_arena(), &keys, model_keys[random_below(random, KEY_COUNT)]);
+    store_expect(store, state->snapshot, &keys);
+}
+
 static void random_use_agrees_with_a_model(void **state) {
     Store *store = *state;
     Random random = {1};
@@ -211,7 +218,9 @@ static void random_use_agrees_with_a_model(void **state) {
         for (int i = 0; i < STATE_COUNT; i++)
             if (i == 0 || states[i].snapshot) {
                 check_scan(store, &random, &states[i]);
-                check_get(store, &random, &states[i]);
+                expect_at_random(store, &random, &states[i]);
+                for (int gets = 0; gets < 10; gets++)
+                    check_get(store, &random, &states[i]);
             }
     }
     for (int i = 1; i < STATE_COUNT; i++)

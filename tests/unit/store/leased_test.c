@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "databases.h"
+#include "store/postgres/row_cache.h"
 
 #define KEY SLICE("k")
 
@@ -143,6 +144,47 @@ static void connections_that_died_while_idle_cost_nothing(void **state) {
     assert_string_equal(row_or_status(*state, NULL, KEY), "two");
 }
 
+static Slice numbered_key(int number) {
+    return arena_printf(test_arena(), "n%d", number);
+}
+
+/* The table is hidden, so that a row can only come from memory. */
+static const char *remembered(Store *store, Slice key) {
+    database_sql(url, "alter table orrery.rows rename to hidden");
+    const char *row = row_or_status(store, NULL, key);
+    database_sql(url, "alter table orrery.hidden rename to rows");
+    return row;
+}
+
+static void rows_that_were_read_or_expected_need_no_round_trip(void **state) {
+    const char *large = arena_printf(test_arena(), "%*s", CACHED_VALUE_MAX + 1, "").data;
+    put_row(*state, SLICE("large"), large);
+    assert_string_equal(remembered(*state, KEY), "503");
+    Slice keys[] = {KEY, SLICE("large"), SLICE("other")};
+    store_expect(*state, NULL, &(SliceList){keys, COUNT_OF(keys)});
+    assert_string_equal(remembered(*state, KEY), "one");
+    assert_string_equal(remembered(*state, SLICE("other")), "absent");
+    assert_string_equal(remembered(*state, SLICE("large")), "503");
+    put_row(*state, SLICE("other"), "new");
+    assert_string_equal(remembered(*state, SLICE("other")), "new");
+}
+
+static void the_stalest_rows_make_room(void **state) {
+    (void)state;
+    RowCache *idle = row_cache_open(), *busy = row_cache_open();
+    Slice value = arena_printf(test_arena(), "%*s", CACHED_VALUE_MAX, "");
+    row_cache_add(idle, 0, KEY, value);
+    row_cache_add(busy, 0, KEY, value);
+    for (int i = 0; i < ROW_CACHE_BYTES / CACHED_VALUE_MAX; i++) {
+        row_cache_add(busy, 0, numbered_key(i), value);
+        assert_true(row_cache_find(busy, 0, KEY, NULL, NULL));
+    }
+    assert_false(row_cache_find(idle, 0, KEY, NULL, NULL));
+    assert_false(row_cache_find(busy, 0, numbered_key(0), NULL, NULL));
+    row_cache_close(idle);
+    row_cache_close(busy);
+}
+
 static void a_refused_commit_is_a_clean_failure(void **state) {
     database_sql(url, "alter table orrery.rows add constraint fussy check (value <> 'bad')");
     assert_int_equal(try_put_row(*state, KEY, "bad"), STATUS_UNAVAILABLE);
@@ -177,6 +219,7 @@ static int commit_interrupted(Store *store, const char *event, const char *actio
 
 static void check_commit_without_quorum(Store *store, const char *action) {
     StoreSnapshot *before = store_snapshot_open(store);
+    assert_string_equal(row_or_status(store, NULL, KEY), "one");
     database_configure(url, "synchronous_standby_names", "nobody");
     int status = commit_interrupted(store, "SyncRep", action);
     Ticket acknowledged = fetched_ticket(set, id, FROM_NEARBY);
@@ -220,6 +263,8 @@ int main(void) {
         TEST(a_snapshot_lasts_until_it_is_closed),
         TEST(without_a_standby_the_primary_is_nearby),
         TEST(connections_that_died_while_idle_cost_nothing),
+        TEST(rows_that_were_read_or_expected_need_no_round_trip),
+        TEST(the_stalest_rows_make_room),
         TEST(a_refused_commit_is_a_clean_failure),
         TEST(a_cancelled_wait_for_the_quorum_is_no_success),
         TEST(a_lost_connection_is_no_clean_failure),
