@@ -3,6 +3,9 @@
 import checks
 import pytest
 from history import Event, History
+from unfenced import unfenced_sources
+
+from harness import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +80,8 @@ def test_a_wrong_feed_is_noticed(all_checks, spoil, promise):
     history, _ = sound_history()
     history.feeds["feed"] = spoil(history.feeds["feed"])
     assert promise in broken(all_checks, history)
+
+
+def test_the_lease_checks_can_still_be_taken_out():
+    changed = [n for n, text in unfenced_sources().items() if text != (ROOT / n).read_bytes()]
+    assert changed == ["src/engine/cluster/membership.c", "src/store/postgres/schema.sql"]
