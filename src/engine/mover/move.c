@@ -277,12 +277,14 @@ static bool adopt(Mover *mover, CatalogChange *change, Json *event) {
 
 static bool switch_over(Mover *mover, Json *event) {
     Engine *engine = mover->container->engine;
-    CatalogChange change = change_begin(engine, mover->arena);
-    change.only_routing = is_rebuild(mover);
     int64_t started_us = clock_steady_us(engine->options.clock);
     for (size_t i = 0; i < mover->move->count; i++)
         partition_hold(mover->sources[i]);
-    bool ok = finish_copy(mover) && adopt(mover, &change, event);
+    /* The catalog is not kept locked for the copy, since a node's lease waits on that lock. */
+    bool ok = finish_copy(mover);
+    CatalogChange change = change_begin(engine, mover->arena);
+    change.only_routing = is_rebuild(mover);
+    ok = ok && adopt(mover, &change, event);
     while (change_again(&change))
         ok = adopt(mover, &change, event);
     /* Neither side may be written until it is known which one the catalog lists. */

@@ -148,6 +148,8 @@ static Case cases[] = {
     {OWNERS, "POST", "/_admin/backups/1"},
     {OWNERS, "DELETE", "/_admin/backups/1"},
     {KEYS, "GET", "/_admin/accounts"},
+    {KEYS, "GET", "/_admin/cluster"},
+    {OWNERS, "PUT", "/_admin/cluster/sets/0"},
     {READERS, "GET", "/_accounts/local" ORDERS "/docs"},
 
     {EVERYONE, "GET", "/metadata/endpoints"},
