@@ -74,10 +74,11 @@ class Postgres(Peer):
         """Each script has its share of the turns."""
         command = [self.programs / "pgbench", "-n", "-Mprepared", f"-c{CONNECTIONS}"]
         for place, (script, share) in enumerate(scripts.items()):
-            (self.folder / f"script{place}").write_text(script)
+            (self.folder / f"script{place}").write_text(script + "\n")
             command.append(f"-fscript{place}@{round(share * 100)}")
         command += [f"-T{seconds}", "-l", "--sampling-rate=0.1", *options, self.connection]
-        done = subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, check=False, capture_output=True, text=True)
+        assert not done.returncode, done.stderr
         count, rate = re.findall(r"(?:actually processed:|\ntps =) ([\d.]+)", done.stdout)
         (log,) = self.folder.glob("pgbench_log.*")
         times_us = sorted(int(line.split()[2]) for line in log.read_text().splitlines())
