@@ -1,5 +1,7 @@
 #include "cli/query/fan_out.h"
 
+#include <pthread.h>
+
 #include "base/encoding.h"
 #include "json/build.h"
 #include "json/text.h"
@@ -9,8 +11,10 @@
     "Aggregate,MultipleAggregates,NonValueAggregate,CountIf,ListAndSetAggregate,Distinct,DCount,"  \
     "GroupBy,OrderBy,MultipleOrderBy,NonStreamingOrderBy,OffsetAndLimit,Top,HybridSearch,"         \
     "WeightedRankFusion"
-/* How often in a row the ranges may turn out to have changed. */
-enum { REROUTES_MAX = 20 };
+enum {
+    REROUTES_MAX = 20, /* How often in a row the ranges may turn out to have changed. */
+    CONNECTIONS_MAX = 8,
+};
 
 /* A place in one stretch of the hash space. */
 typedef struct {
@@ -20,7 +24,19 @@ typedef struct {
     int reroutes;
     Arena page;
     JsonMember row;
+    /* The next page, from when it is asked for until it is taken. */
+    bool fetched, failed;
+    ClientRequest request;
+    ClientReply reply;
+    Error *failure;
 } Cursor;
+
+/* A connection, and the page that it is fetching. */
+typedef struct {
+    Client *client;
+    Cursor *cursor;
+    pthread_t thread;
+} Fetcher;
 
 typedef LIST(Cursor *) Cursors;
 
@@ -30,6 +46,7 @@ typedef struct {
     Cursors all;
     Cursors waiting; /* For their next row; the last is served first. */
     Cursors ready;   /* Sorted by their rows; the last comes first. */
+    Fetcher fetchers[CONNECTIONS_MAX]; /* The first has the session's client. */
 } FanOut;
 
 static ClientRequest query_request(const QuerySession *session, Slice text, Arena *arena) {
@@ -80,8 +97,8 @@ static void note_indexes(QuerySession *session, const ClientReply *reply, Arena 
     }
 }
 
-static bool read_page(const FanOut *fan, Cursor *cursor, Error *error) {
-    QuerySession *session = fan->session;
+static void prepare_request(const FanOut *fan, Cursor *cursor) {
+    const QuerySession *session = fan->session;
     Arena *arena = &cursor->page;
     arena_reset(arena);
     ClientRequest request = query_request(session, fan->query->text, arena);
@@ -95,12 +112,56 @@ static bool read_page(const FanOut *fan, Cursor *cursor, Error *error) {
     http_add_header(arena, headers, "x-ms-end-epk", cursor->range.span.max);
     if (cursor->continuation.size)
         http_add_header(arena, headers, "x-ms-continuation", buffer_slice(&cursor->continuation));
-    ClientReply reply;
-    if (!client_send(session->client, &request, arena, &reply, error))
+    cursor->request = request;
+    cursor->failure = ARENA_NEW(arena, Error);
+    cursor->fetched = true;
+}
+
+static void *fetch(void *context) {
+    const Fetcher *fetcher = context;
+    Cursor *cursor = fetcher->cursor;
+    cursor->failed = !client_send(fetcher->client, &cursor->request, &cursor->page, &cursor->reply,
+                                  cursor->failure);
+    return NULL;
+}
+
+/* False if there is no connection or thread to be had; the cursor is then read in its turn. */
+static bool fetch_ahead(const FanOut *fan, Fetcher *fetcher, Cursor *cursor) {
+    if (!fetcher->client && !(fetcher->client = client_open(fan->session->server, &(Error){0})))
         return false;
+    prepare_request(fan, fetcher->cursor = cursor);
+    return cursor->fetched = pthread_create(&fetcher->thread, NULL, fetch, fetcher) == 0;
+}
+
+/* Rows are still taken in the order of the ranges, so a result does not depend on timing. */
+static void fetch_pages(FanOut *fan, Cursor *cursor) {
+    Fetcher *fetchers = fan->fetchers;
+    size_t count = 1;
+    for (size_t i = fan->waiting.count; fan->query->reads_all && i-- && count < CONNECTIONS_MAX;) {
+        Cursor *next = fan->waiting.items[i];
+        if (next->request.method || !fetch_ahead(fan, &fetchers[count], next))
+            break;
+        count++;
+    }
+    prepare_request(fan, fetchers[0].cursor = cursor);
+    fetch(&fetchers[0]);
+    while (--count)
+        pthread_join(fetchers[count].thread, NULL);
+}
+
+static bool read_page(FanOut *fan, Cursor *cursor, Error *error) {
+    if (!cursor->fetched)
+        fetch_pages(fan, cursor);
+    cursor->fetched = false;
+    if (cursor->failed) {
+        *error = *cursor->failure;
+        return false;
+    }
+    QuerySession *session = fan->session;
+    ClientReply reply = cursor->reply;
     session->charge += reply.charge;
     map_add(&session->visited, session->arena, cursor->range.id);
-    note_indexes(session, &reply, arena);
+    note_indexes(session, &reply, &cursor->page);
     cursor->row = json_members(json_field(reply.body, "Documents"));
     cursor->continuation.size = 0;
     buffer_add(&cursor->continuation, reply.continuation);
@@ -191,7 +252,7 @@ static bool serve_waiting(FanOut *fan, Error *error) {
 }
 
 bool fan_out(QuerySession *session, const RangeQuery *query, RowSink sink, Error *error) {
-    FanOut fan = {session, query};
+    FanOut fan = {session, query, .fetchers = {{session->client}}};
     open_cursors(&fan, &(Cursor){.range.span = EPK_RANGE_ALL});
     bool ordered = json_count(query->order) > 0;
     Flow flow = FLOW_MORE;
@@ -209,5 +270,7 @@ bool fan_out(QuerySession *session, const RangeQuery *query, RowSink sink, Error
         arena_free(&(*cursor)->page);
         buffer_free(&(*cursor)->continuation);
     }
+    for (size_t i = 1; i < CONNECTIONS_MAX; i++)
+        client_close(fan.fetchers[i].client);
     return flow != FLOW_FAILED;
 }

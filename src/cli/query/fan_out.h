@@ -14,6 +14,7 @@ typedef struct {
 /* What the queries of one command share, and what they have cost. */
 typedef struct {
     Client *client;
+    const ClientOptions *server; /* For further connections. */
     Slice container;
     Arena *arena;
     Json parameters;
@@ -27,6 +28,7 @@ typedef struct {
     Slice text;
     Json ranges; /* A plan's queryRanges; undefined is every range. */
     Json order;  /* A plan's orderBy. If it names any, rows are merged by their orderByItems. */
+    bool reads_all; /* No range's first page would be wasted, so they may be read at once. */
 } RangeQuery;
 
 MUST_USE bool session_plan(QuerySession *session, Slice text, Json *plan, Error *error);

@@ -72,9 +72,11 @@ static bool run_plain(QuerySession *session, Slice text, Json plan, Tail *tail, 
     tail->only_counts = json_is_given(counting);
     tail->unwraps = json_count(query.order) > 0;
     RowSink sink = {tail_take, tail};
-    if (json_count(json_field(info, "aggregates")) ||
+    bool grouped = json_count(json_field(info, "aggregates")) ||
         json_count(json_field(info, "groupByAliases")) ||
-        json_count(json_field(info, "groupByExpressions")))
+        json_count(json_field(info, "groupByExpressions"));
+    query.reads_all = grouped || tail->unwraps || isinf(tail->left);
+    if (grouped)
         return pipeline_group(session, &query, info, sink, error);
     return fan_out(session, &query, sink, error) &&
            (!tail->only_counts || give_count(tail, counting, error));

@@ -114,7 +114,7 @@ static bool run(CommandLine *line, Error *error) {
         OPTION_TEXT("partition-key", "VALUE", &key,
                     "Query only this key; an array gives the levels of a hierarchical one"),
         CONTAINER_OPTIONS(&where)};
-    QuerySession session = {.arena = line->arena};
+    QuerySession session = {.server = &where, .arena = line->arena};
     if (!command_parse(line, options, COUNT_OF(options), error) ||
         !read_parameters(line, &parameters, &session.parameters, error))
         return false;
