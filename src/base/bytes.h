@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+enum { VARINT_SIZE_MAX = 10 };
+
 /* Big-endian, so that keys sort by the number. */
 static inline void put_u64(Buffer *out, uint64_t value) {
     value = htobe64(value);
@@ -52,14 +54,17 @@ static inline uint64_t take_u64(ByteReader *reader) {
 }
 
 static inline uint64_t take_varint(ByteReader *reader) {
+    Slice rest = reader->rest;
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = take_byte(reader);
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80)
+    for (size_t at = 0; at < rest.size && at < VARINT_SIZE_MAX; at++) {
+        uint8_t byte = (uint8_t)rest.data[at];
+        value |= (uint64_t)(byte & 0x7F) << 7 * at;
+        if (byte < 0x80) {
+            reader->rest = slice_make(rest.data + at + 1, rest.size - at - 1);
             return value;
+        }
     }
-    reader->failed = true;
+    *reader = (ByteReader){SLICE(""), .failed = true};
     return 0;
 }
 

@@ -51,7 +51,7 @@ static inline Slice read_sized(const char **at) {
     return slice_make(*at - size, size);
 }
 
-static inline Json read_value(const char **at) {
+__attribute__((always_inline)) static inline Json read_value(const char **at) {
     Tag tag = (uint8_t)(*at)[0];
     const char *payload = ++*at;
     switch (tag) {

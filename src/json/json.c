@@ -48,7 +48,8 @@ Json json_get(Json object, Slice name) {
     for (const char *at = object.bytes + 4, *end = object.bytes + object.size; at < end;) {
         Slice found = read_sized(&at);
         Json value = read_value(&at);
-        if (slice_equal(found, name))
+        if (found.size == name.size && (!name.size || found.data[0] == name.data[0]) &&
+            slice_equal(found, name))
             return value;
     }
     return json_undefined();

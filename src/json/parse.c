@@ -39,16 +39,27 @@ bool sink_open(BridgeSink *sink, bool is_object) {
     return true;
 }
 
+static uint8_t name_sketch(Slice name) {
+    return name.size ? (uint8_t)(name.size * 89 + (size_t)name.data[0] * 13 +
+                                 (size_t)name.data[name.size - 1])
+                     : 0;
+}
+
 /* Absent if every name is distinct. Few names are quicker to compare than to hash. */
 static Slice repeated_name(Json object) {
     Slice few[32], repeated = {0};
+    uint64_t sketches[4] = {0}; /* A bit for each name, so that most need no comparing. */
     Arena scratch = {0};
     Map many = {0};
     bool has_few = json_count(object) <= COUNT_OF(few);
     for (JsonMember member = json_members(object); !repeated.data && json_next(&member);) {
         if (has_few) {
             few[member.index] = member.name;
-            for (size_t i = 0; i < member.index; i++)
+            uint8_t sketch = name_sketch(member.name);
+            uint64_t bit = (uint64_t)1 << sketch % 64, *word = &sketches[sketch / 64];
+            bool suspect = *word & bit;
+            *word |= bit;
+            for (size_t i = 0; suspect && i < member.index; i++)
                 if (slice_equal(few[i], member.name))
                     repeated = member.name;
         } else if (!map_add(&many, &scratch, member.name)) {

@@ -8,38 +8,38 @@ static bool needs_escape(uint8_t byte) {
     return byte < 0x20 || byte == '"' || byte == '\\';
 }
 
-/* Tests eight bytes at once: a subtraction borrows from the high bit of a byte that is smaller. */
-static bool word_needs_escape(uint64_t word) {
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t borrows =
-        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return borrows & ~word & ones * 0x80;
+typedef uint8_t Block __attribute__((vector_size(16)));
+typedef uint64_t BlockHalves __attribute__((vector_size(16)));
+
+static bool block_needs_escape(const char *at) {
+    Block block;
+    memcpy(&block, at, sizeof block);
+    BlockHalves found = (BlockHalves)((block < 0x20) | (block == '"') | (block == '\\'));
+    return found[0] | found[1];
 }
 
-static size_t plain_size(Slice text) {
+static inline size_t plain_size(Slice text) {
     size_t at = 0;
-    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        if (word_needs_escape(word))
-            break;
-    }
+    while (at + sizeof(Block) <= text.size && !block_needs_escape(text.data + at))
+        at += sizeof(Block);
     while (at < text.size && !needs_escape((uint8_t)text.data[at]))
         at++;
     return at;
 }
 
+static const char escape_letters[] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
+                                      ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+
 static void print_escape(Buffer *out, uint8_t byte) {
-    static const char letters[] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
-                                   ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
-    if (letters[byte]) {
+    if (escape_letters[byte]) {
         buffer_add_byte(out, '\\');
-        buffer_add_byte(out, letters[byte]);
+        buffer_add_byte(out, escape_letters[byte]);
     } else {
         buffer_printf(out, "\\u%04x", byte);
     }
 }
 
-static void print_string(Buffer *out, Slice text) {
+static void print_escaped(Buffer *out, Slice text) {
     buffer_add_byte(out, '"');
     while (text.size) {
         size_t plain = plain_size(text);
@@ -51,8 +51,23 @@ static void print_string(Buffer *out, Slice text) {
     buffer_add_byte(out, '"');
 }
 
+static inline void print_string(Buffer *out, Slice text) {
+    if (!text.size || plain_size(text) < text.size) {
+        print_escaped(out, text);
+        return;
+    }
+    char *room = buffer_reserve(out, text.size + 2);
+    room[0] = room[text.size + 1] = '"';
+    memcpy(room + 1, text.data, text.size);
+    out->size += text.size + 2;
+}
+
+static bool is_whole(double number) {
+    return fabs(number) < 0x1p53 && number == (double)(int64_t)number;
+}
+
 static void print_number(Buffer *out, double number) {
-    if (fabs(number) < 0x1p53 && number == (double)(int64_t)number) {
+    if (is_whole(number)) {
         if (signbit(number))
             buffer_add_byte(out, '-');
         buffer_add_decimal(out, (uint64_t)fabs(number));
@@ -101,6 +116,8 @@ void json_print(Buffer *out, Json value) {
 
 Slice json_to_text(Arena *arena, Json value) {
     Buffer out = buffer_in(arena);
+    if (json_is_nested(value))
+        buffer_reserve(&out, value.size + value.size / 8); /* Usually enough. */
     json_print(&out, value);
     return slice_make(buffer_text(&out), out.size);
 }
@@ -123,11 +140,43 @@ Slice json_to_ascii(Arena *arena, Json value) {
     return slice_make(buffer_text(&out), out.size);
 }
 
-size_t json_text_size(Json value) {
-    Buffer text = {0};
-    buffer_reserve(&text, 2 * (size_t)value.size);
-    json_print(&text, value);
-    size_t size = text.size;
-    buffer_free(&text);
+static size_t string_size(Slice text) {
+    size_t size = text.size + 2;
+    for (size_t plain; (plain = plain_size(text)) < text.size; text = slice_skip(text, plain + 1))
+        size += escape_letters[(uint8_t)text.data[plain]] ? strlen("n") : strlen("u0000");
     return size;
+}
+
+static size_t number_size(double number) {
+    if (!is_whole(number))
+        return bridge_print_number(number, (char[NUMBER_TEXT_MAX]){0});
+    size_t size = signbit(number) ? 2 : 1;
+    for (uint64_t rest = (uint64_t)fabs(number); rest >= 10; rest /= 10)
+        size++;
+    return size;
+}
+
+static size_t members_size(Json value) {
+    size_t size = strlen("{}");
+    JSON_EACH (member, value)
+        size += (member.index != 0) + (member.named ? string_size(member.name) + 1 : 0) +
+                json_text_size(member.value);
+    return size;
+}
+
+size_t json_text_size(Json value) {
+    switch (value.type) {
+    case JSON_UNDEFINED:
+        return 0;
+    case JSON_NULL:
+        return strlen("null");
+    case JSON_BOOLEAN:
+        return value.boolean ? strlen("true") : strlen("false");
+    case JSON_NUMBER:
+        return number_size(value.number);
+    case JSON_STRING:
+        return string_size(json_text(value));
+    default:
+        return members_size(value);
+    }
 }

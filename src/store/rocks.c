@@ -7,9 +7,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "store/directory.h"
+#include "store/hot_rows.h"
 
 enum {
     CACHE_BYTES_DEFAULT = 256 * MB,
+    HOT_ROWS_SHARE = 4, /* One part in so many; blocks get the rest. */
     /* A restart after a crash replays this much, so it also bounds start-up time. */
     MEMTABLE_BYTES = 32 * MB,
     IDLE_FLUSH_BYTES = 2 * MB,
@@ -23,6 +25,7 @@ typedef struct {
     Store store;
     DataDirectory directory; /* Its path is NULL in memory. */
     rocksdb_t *db;
+    HotRows *rows;
     rocksdb_env_t *memory_env;
     rocksdb_readoptions_t *read_latest;
     rocksdb_writeoptions_t *write[2]; /* By StoreDurability. */
@@ -31,6 +34,7 @@ typedef struct {
 } Rocks;
 
 struct StoreSnapshot {
+    uint64_t epoch; /* Of the hot rows. */
     const rocksdb_snapshot_t *snapshot;
     rocksdb_readoptions_t *read;
 };
@@ -69,6 +73,9 @@ static bool succeeded(char *message, Error *error) {
 static bool rocks_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *arena,
                       Slice *value, Error *error) {
     Rocks *rocks = (Rocks *)store;
+    uint64_t epoch = snapshot ? snapshot->epoch : hot_rows_epoch(rocks->rows);
+    if (hot_rows_get(rocks->rows, epoch, key, arena, value))
+        return true;
     char *message = NULL;
     rocksdb_pinnableslice_t *pinned = rocksdb_get_pinned(
         rocks->db, snapshot ? snapshot->read : rocks->read_latest, key.data, key.size, &message);
@@ -76,6 +83,7 @@ static bool rocks_get(Store *store, const StoreSnapshot *snapshot, Slice key, Ar
         value->data = rocksdb_pinnableslice_value(pinned, &value->size);
         *value = arena_copy(arena, *value);
         rocksdb_pinnableslice_destroy(pinned);
+        hot_rows_offer(rocks->rows, epoch, key, *value);
     }
     return succeeded(message, error);
 }
@@ -103,7 +111,9 @@ static bool rocks_commit(Store *store, const StoreBatch *batch, StoreDurability 
         return false;
     }
     char *message = NULL;
+    hot_rows_begin_commit(rocks->rows, batch);
     rocksdb_write(rocks->db, rocks->write[durability], writes, &message);
+    hot_rows_end_commit(rocks->rows, batch, !message);
     rocksdb_writebatch_destroy(writes);
     rocks->unflushed_bytes += size;
     rocks->written_lately = true;
@@ -112,6 +122,7 @@ static bool rocks_commit(Store *store, const StoreBatch *batch, StoreDurability 
 
 static StoreSnapshot *rocks_snapshot_open(Store *store) {
     StoreSnapshot *snapshot = NEW(StoreSnapshot);
+    snapshot->epoch = hot_rows_epoch(((Rocks *)store)->rows);
     snapshot->snapshot = rocksdb_create_snapshot(((Rocks *)store)->db);
     snapshot->read = rocksdb_readoptions_create();
     rocksdb_readoptions_set_snapshot(snapshot->read, snapshot->snapshot);
@@ -138,6 +149,8 @@ static StoreScan *rocks_scan_open(Store *store, const StoreSnapshot *snapshot, S
 
     scan->read = rocksdb_readoptions_create();
     rocksdb_readoptions_set_snapshot(scan->read, snapshot ? snapshot->snapshot : NULL);
+    /* What a scan passes would push out what point reads come back for. */
+    rocksdb_readoptions_set_fill_cache(scan->read, false);
     rocksdb_readoptions_set_iterate_lower_bound(scan->read, scan->span.start.data, span.start.size);
     rocksdb_readoptions_set_iterate_upper_bound(scan->read, scan->span.end.data, span.end.size);
     scan->iterator = rocksdb_create_iterator(((Rocks *)store)->db, scan->read);
@@ -207,6 +220,7 @@ static void rocks_close(Store *store) {
         directory_close(&rocks->directory);
     else
         rocksdb_env_destroy(rocks->memory_env);
+    hot_rows_close(rocks->rows);
     rocksdb_readoptions_destroy(rocks->read_latest);
     rocksdb_writeoptions_destroy(rocks->write[STORE_SYNCED]);
     rocksdb_writeoptions_destroy(rocks->write[STORE_LAZY]);
@@ -246,8 +260,8 @@ static void set_table_options(rocksdb_options_t *options, size_t cache_bytes) {
 
 static rocksdb_options_t *make_options(size_t cache_bytes) {
     rocksdb_options_t *options = rocksdb_options_create();
-    set_table_options(options, cache_bytes ? cache_bytes : CACHE_BYTES_DEFAULT);
-    rocksdb_options_set_compression(options, rocksdb_lz4_compression);
+    set_table_options(options, cache_bytes);
+    rocksdb_options_set_compression(options, rocksdb_no_compression);
     rocksdb_options_set_write_buffer_size(options, MEMTABLE_BYTES);
     rocksdb_options_set_max_write_buffer_number(options, 3);
     rocksdb_options_set_memtable_prefix_bloom_size_ratio(options, 0.01);
@@ -312,13 +326,15 @@ Store *rocks_open(const RocksOptions *options, Error *error) {
     Rocks *rocks = NEW(Rocks);
     rocks->store.methods = &methods;
     rocks->directory = directory;
+    size_t cache_bytes = options->cache_bytes ? options->cache_bytes : CACHE_BYTES_DEFAULT;
+    rocks->rows = hot_rows_open(cache_bytes / HOT_ROWS_SHARE);
     rocks->read_latest = rocksdb_readoptions_create();
     for (size_t i = 0; i < COUNT_OF(rocks->write); i++) {
         rocks->write[i] = rocksdb_writeoptions_create();
         rocksdb_writeoptions_set_sync(rocks->write[i], directory.path && i == STORE_SYNCED);
         rocksdb_writeoptions_disable_WAL(rocks->write[i], !directory.path);
     }
-    if (open_database(rocks, options->cache_bytes, error) &&
+    if (open_database(rocks, cache_bytes - cache_bytes / HOT_ROWS_SHARE, error) &&
         (!directory.is_new || adopt_new_directory(rocks, error)))
         return &rocks->store;
     rocks_close(&rocks->store);

@@ -155,16 +155,19 @@ static Probe probe_filter(Index *index, const Filter *filter) {
     return probe;
 }
 
-Probe probe_make(Index *index, const Filter *filter, Slice key) {
+Probe probe_make(Index *index, const Filter *filter) {
     Probe probe = no_conditions;
     if (filter)
         add_part(index, &probe, probe_filter(index, filter));
-    if (key.size) {
-        Buffer term = buffer_in(index->arena);
-        term_of_key(&term, key);
-        add_part(index, &probe, probe_term(index, span_of_term(index->arena, buffer_slice(&term))));
-    }
     return probe;
+}
+
+void probe_add_key(Index *index, Probe *probe, Slice key) {
+    if (!key.size)
+        return;
+    Buffer term = buffer_in(index->arena);
+    term_of_key(&term, key);
+    add_part(index, probe, probe_term(index, span_of_term(index->arena, buffer_slice(&term))));
 }
 
 static bool is_within(Json value, const FilterBound *bound, int side) {

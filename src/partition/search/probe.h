@@ -53,8 +53,10 @@ struct Probe {
     bool once;  /* `estimate` is the very number that it finds. */
 };
 
-/* A PROBE_ALL of the filter, which may be NULL, and of the scope's key, if there is one. */
-Probe probe_make(Index *index, const Filter *filter, Slice key);
+/* A PROBE_ALL of the filter, which may be NULL. */
+Probe probe_make(Index *index, const Filter *filter);
+/* Narrows it to a partition key or a prefix of one, unless that is empty. */
+void probe_add_key(Index *index, Probe *probe, Slice key);
 
 /* The same test on an item itself. */
 bool filter_passes(const Filter *filter, IndexedItem *item);

@@ -123,7 +123,10 @@ SearchStep search_next(Search *search, SearchHit *hit, Error *error) {
         return SEARCH_END;
     if (!search->planned) {
         search->planned = true;
-        Probe probe = probe_make(&search->index, spec->filter, spec->scope.key);
+        Probe probe = probe_make(&search->index, spec->filter);
+        /* One item is quicker to test for its key than to look up under it. */
+        if (spec->order.count || probe.cost > 1)
+            probe_add_key(&search->index, &probe, spec->scope.key);
         (spec->order.count ? ordering_plan : plan_by_number)(search, &probe);
     }
     SearchStep step = (spec->order.count ? ordering_next : next_by_number)(search, hit, error);

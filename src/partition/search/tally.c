@@ -40,7 +40,8 @@ static bool range_is_moot(View *view, const Scope *scope, Arena *arena) {
 }
 
 static bool tally(Index *index, const SearchSpec *spec, uint64_t *count) {
-    Probe probe = probe_make(index, spec->filter, spec->scope.key);
+    Probe probe = probe_make(index, spec->filter);
+    probe_add_key(index, &probe, spec->scope.key);
     *count = probe.parts.count ? probe.estimate : index->items;
     if (!probe.parts.count || *count == 0 || (probe.once && probe.exact))
         return true;
