@@ -30,8 +30,9 @@ need_packages() {
   done
   ((${#missing[@]})) || return 0
   say "installing ${missing[*]}"
-  as_root sh -c "apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
-apt-get install -y -qq --no-install-recommends ${missing[*]}" >&2
+  as_root sh -c "${apt_update-apt-get update -qq;} DEBIAN_FRONTEND=noninteractive \
+apt-get install -y -qq --no-install-recommends -o Dpkg::Use-Pty=0 ${missing[*]}" >/dev/null
+  apt_update= # Once is enough.
 }
 
 # need_program PROGRAM PACKAGE...: a program from anywhere will do.
@@ -127,22 +128,44 @@ need_azure_cli() {
   mv "$folder" "$venv/azure-cli"
 }
 
-need_test_tools() {
+need_java_sdk() {
+  [[ build/java/class-path -nt tests/java/pom.xml ]] && return
+  mvn --batch-mode --quiet --file tests/java/pom.xml dependency:build-classpath \
+    -Dmdep.outputFile="$PWD/build/java/class-path" -Dmdep.regenerateFile >&2
+}
+
+need_unit_test_tools() {
   need_build_tools
-  need_cluster_tools
-  need_packages libcmocka-dev mold iproute2 openssl file
-  need_program chromium chromium
+  need_packages libcmocka-dev mold
+}
+
+need_test_tools() {
+  need_unit_test_tools
+  need_packages python3-venv iproute2 openssl file
   need_program javac default-jdk-headless
   need_program mvn maven
   need_program go golang-go
-  need_python_tools
+
+  # These are downloads, mostly, so they go on beside apt.
+  local download downloads=()
+  need_java_sdk &
+  downloads+=($!)
+  (cd examples/go && go mod download) &
+  downloads+=($!)
+  need_python_tools &
+  downloads+=($!)
+  need_node_tools &
+  downloads+=($!)
+  need_cluster_tools
+  need_program chromium chromium
+  for download in "${downloads[@]}"; do wait "$download"; done
+  hash -r
   need_azure_cli
-  need_node_tools
 }
 
 need_lint_tools() {
-  need_build_tools
-  need_packages libcmocka-dev mold git clang clang-format clang-tidy shellcheck
+  need_unit_test_tools
+  need_packages git clang clang-format clang-tidy shellcheck
   need_python_tools
   need_node_tools
 }
