@@ -5,7 +5,6 @@ for each million --items.
 """
 
 import argparse
-import os
 import sys
 import tempfile
 import time
@@ -13,7 +12,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "e2e"))
 
@@ -21,7 +19,7 @@ import table  # noqa: E402
 from http_peers import Nginx, NpmPeer, Orrery  # noqa: E402
 from items import write_items  # noqa: E402
 from mongo import Mongo  # noqa: E402
-from peer import CONNECTIONS, Peer, Run, timed  # noqa: E402
+from peer import CONNECTIONS, Peer, Results, Run, Work, measure, take_turns, timed  # noqa: E402
 from postgres import Postgres  # noqa: E402
 
 SMALL = 10_000
@@ -29,26 +27,6 @@ STARTS = 7
 SLOW_PEER_SECONDS = 10  # The npm peer needs so long to answer every connection's query twice.
 INSERT_TURN_FACTOR = 5  # Long turns, so that work put off until after one is a small part.
 NUMBERS_PER_TURN = 10_000_000  # So that no turn's inserts meet another's.
-
-Work = Callable[[Any], Run]
-
-
-def measure(peer: Peer, work: Work) -> Run:
-    """The CPU time includes the background work that is left afterwards."""
-    os.sync()
-    before = peer.cpu_seconds()
-    run = work(peer)
-    peer.settle()
-    run.cpu_seconds = peer.cpu_seconds() - before
-    return run
-
-
-def take_turns(peers: Sequence[Peer], rounds: int, work: Work) -> table.Results:
-    results: table.Results = {peer: [] for peer in peers}
-    for _ in range(rounds):
-        for peer in peers:
-            results[peer].append(measure(peer, work))
-    return results
 
 
 def start_ms(peer: Peer, start: Callable[[], object]) -> float:
@@ -63,7 +41,7 @@ class Comparison:
         self.orrery, self.npm, self.nginx = Orrery(folder), NpmPeer(folder), Nginx(folder)
         self.postgres, self.mongo = Postgres(folder), Mongo(folder)
         self.stores = [self.orrery, self.postgres, self.mongo]
-        self.loads: dict[int, table.Results] = {}
+        self.loads: dict[int, Results] = {}
         for peer in [*self.stores, self.npm, self.nginx]:
             peer.start()
             stack.callback(peer.stop)
@@ -71,7 +49,7 @@ class Comparison:
     def compare(self, title: str, peers: Sequence[Peer], work: Work, rounds: int = 0) -> None:
         table.rates(title, take_turns(peers, rounds or self.rounds, work))
 
-    def load(self, count: int, peers: Sequence[Peer]) -> table.Results:
+    def load(self, count: int, peers: Sequence[Peer]) -> Results:
         """Gives a table of so many items to each that does not have it yet."""
         loads = self.loads.setdefault(count, {})
         if lacking := [peer for peer in peers if peer not in loads]:
@@ -130,7 +108,7 @@ class Comparison:
 
     def inserts(self) -> None:
         """Each goes on until it holds enough items, and is judged on the whole."""
-        results: table.Results = {peer: [] for peer in self.stores}
+        results: Results = {peer: [] for peer in self.stores}
         seconds = INSERT_TURN_FACTOR * self.seconds
         for peer in self.stores:
             peer.create("new")

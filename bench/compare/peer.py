@@ -4,9 +4,10 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from items import CATEGORIES, SLOTS
 
@@ -106,3 +107,25 @@ class Peer:
             time.sleep(0.3)
             if self.cpu_seconds() - before < 0.05:
                 return
+
+
+Work = Callable[[Any], Run]
+Results = dict[Peer, list[Run]]
+
+
+def measure(peer: Peer, work: Work) -> Run:
+    """The CPU time includes the background work that is left afterwards."""
+    os.sync()
+    before = peer.cpu_seconds()
+    run = work(peer)
+    peer.settle()
+    run.cpu_seconds = peer.cpu_seconds() - before
+    return run
+
+
+def take_turns(peers: Sequence[Peer], rounds: int, work: Work) -> Results:
+    results: Results = {peer: [] for peer in peers}
+    for _ in range(rounds):
+        for peer in peers:
+            results[peer].append(measure(peer, work))
+    return results

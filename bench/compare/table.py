@@ -2,17 +2,15 @@
 
 from statistics import median
 
-from peer import Peer, Run
-
-Results = dict[Peer, list[Run]]
+from peer import Peer, Results
 
 
 def row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def begin() -> None:
-    row("Work", "Server", "Result", "Orrery is better by", "p99, ms", "Server CPU, µs each")
+def begin(leader: str = "Orrery") -> None:
+    row("Work", "Server", "Result", f"{leader} is better by", "p99, ms", "Server CPU, µs each")
     print("|---|---|--:|--:|--:|--:|")
 
 

@@ -3,6 +3,8 @@
 #include "base/bytes.h"
 #include "base/random.h"
 #include "engine/catalog/rows.h"
+#include "engine/cluster/state.h"
+#include "engine/container/layout.h"
 
 typedef struct Backup Backup;
 
@@ -35,6 +37,20 @@ bool backup_begin(Engine *engine, int64_t *id, Error *error) {
                                   BACKUPS_MAX, BACKUP_IDLE_S);
 }
 
+/* The snapshot holds only the sets that this node was given. */
+static bool check_sets_given(const Engine *engine, Slice catalog_row, Arena *arena, Error *error) {
+    Json stored = json_field(json_decode_trusted(catalog_row), "layout");
+    Layout layout =
+        engine->cluster && json_is_defined(stored) ? layout_decode(arena, stored) : (Layout){0};
+    LIST_EACH (range, &layout.ranges)
+        if (!cluster_set(engine->cluster, range->place.set))
+            return error_status(error, STATUS_CONFLICT,
+                                "Some data lies in replica set %u, which this node was not given. "
+                                "Back up through another node.",
+                                range->place.set);
+    return true;
+}
+
 static bool read_rows(Engine *engine, Backup *backup, Slice from, Buffer *rows, Error *error) {
     backup->used_us = clock_steady_us(engine->options.clock);
     StoreSpan rest = {from, SLICE("\xFF")};
@@ -42,13 +58,18 @@ static bool read_rows(Engine *engine, Backup *backup, Slice from, Buffer *rows, 
         return true;
     StoreScan *scan = store_scan_open(engine->options.store, backup->snapshot, rest, STORE_FORWARD);
     Arena scratch = {0};
-    for (Slice key, value; rows->size < BACKUP_PAGE_SIZE && store_scan_next(scan, &key, &value);) {
+    bool ok = true;
+    for (Slice key, value;
+         ok && rows->size < BACKUP_PAGE_SIZE && store_scan_next(scan, &key, &value);) {
+        if (slice_starts_with(key, NODE_ROWS)) {
+            ok = check_sets_given(engine, value, &scratch, error);
+            value = catalog_row_portable(&scratch, value);
+        }
         put_sized(rows, key);
-        put_sized(rows, slice_starts_with(key, NODE_ROWS) ? catalog_row_portable(&scratch, value)
-                                                          : value);
+        put_sized(rows, value);
     }
     arena_free(&scratch);
-    return store_scan_close(scan, error);
+    return store_scan_close(scan, ok ? error : NULL) && ok;
 }
 
 bool backup_read(Engine *engine, int64_t id, Slice from, Arena *arena, Slice *rows, Error *error) {

@@ -61,6 +61,26 @@ void view_expect_items(View *view, const uint64_t *numbers, size_t count) {
     arena_free(&arena);
 }
 
+void view_expect_named(View *view, const ItemNameList *names) {
+    Arena arena = {0};
+    Rows rows = partition_rows(view->partition, &arena);
+    SliceList keys = {0};
+    LIST_EACH (name, names)
+        LIST_PUSH(&arena, &keys, row_key_in_logical(rows, ROW_ID, name->key, name->id));
+    LIST_EACH (name, names)
+        LIST_PUSH(&arena, &keys, row_key_of_size(rows, name->epk, name->key));
+    store_expect(view->partition->options.store, view->snapshot, &keys);
+    NumberList numbers = {0};
+    Error unreported;
+    Slice number;
+    for (size_t i = 0;
+         i < names->count && view_get(view, keys.items[i], &arena, &number, &unreported); i++)
+        if (number.data)
+            LIST_PUSH(&arena, &numbers, number_decode(number));
+    view_expect_items(view, numbers.items, numbers.count);
+    arena_free(&arena);
+}
+
 static bool follow_number(View *view, RowKind kind, Slice key, Slice rest, Arena *arena,
                           Item **item, Error *error) {
     *item = NULL;

@@ -31,6 +31,15 @@ const StoreSnapshot *view_snapshot(const View *view);
 bool view_is_remote(const View *view);
 void view_expect_items(View *view, const uint64_t *numbers, size_t count);
 
+typedef struct {
+    Slice epk, key, id;
+} ItemName;
+
+typedef LIST(ItemName) ItemNameList;
+
+/* Likewise for items that are about to be written, with the sizes of their logical partitions. */
+void view_expect_named(View *view, const ItemNameList *names);
+
 /* These copy the item into `arena`, visible or not. Absence is success: *item is NULL. */
 MUST_USE bool view_item(View *view, uint64_t number, Arena *arena, Item **item, Error *error);
 MUST_USE bool view_item_by_id(View *view, Slice key, Slice id, Arena *arena, Item **item,

@@ -3,13 +3,17 @@
 import gzip
 import json
 import random
+import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from threading import Event
 
 import pytest
 
+from cluster.postgres import throwaway_postgres
 from harness import Rest, Server, run, wait_until
+from nodes import Node
 
 KEY = "c2VydmVyIGtleSBvZiB0aGUgc2VlZCB0ZXN0cw=="
 
@@ -35,14 +39,14 @@ def saved(start_module_server, tmp_path_factory):
     return server, container, file
 
 
-def assert_same(copy, original, container):
+def assert_same(copy, original, container, new_id="new"):
     assert by_id(copy.rest.rows(container)) == by_id(original.rest.rows(container))
     feeds = [f"{container}/{feed}" for feed in ("pkranges", "sprocs")]
     for path in ["/dbs", "/offers", "/dbs/shop/users", container, *feeds]:
         assert copy.rest.get(path).expect(200).json == original.rest.get(path).json
     query = "SELECT VALUE c.n FROM c WHERE c.n > 56"
     assert sorted(copy.rest.rows(container, query)) == [57, 58, 59]
-    copy.rest.post(f"{container}/docs", {"id": "new", "pk": 1}, pk=1).expect(201)
+    copy.rest.post(f"{container}/docs", {"id": new_id, "pk": 1}, pk=1).expect(201)
 
 
 def test_a_restored_server_has_everything(saved, tmp_path):
@@ -61,6 +65,82 @@ def test_a_restored_server_has_everything(saved, tmp_path):
 def test_a_backup_seeds_a_server_in_memory(saved, start_server):
     server, container, file = saved
     assert_same(start_server("--seed", file), server, container)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with throwaway_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def stores(postgres):
+    """Two empty replica sets."""
+    return [postgres.url(postgres.create_database()) for _ in range(2)]
+
+
+@pytest.fixture
+def start_node(tmp_path_factory):
+    with ExitStack() as stack:
+
+        def start(stores):
+            node = Node(tmp_path_factory.mktemp("node"), stores, "--no-throttle")
+            stack.callback(node.stop)
+            return node.start()
+
+        yield start
+
+
+def restore_into(stores, file, *options):
+    return run("restore", file, *(f"--store={url}" for url in stores), *options, check=False)
+
+
+def is_spread(node, container, *places):
+    partitions = node.rest.get(f"/_admin{container}/partitions").expect(200).json["partitions"]
+    return all(len({each.get(place) for each in partitions} - {None}) == 2 for place in places)
+
+
+def test_a_backup_goes_into_a_cluster_and_back(saved, stores, start_node, start_server, tmp_path):
+    server, container, file = saved
+    assert restore_into(stores, file).returncode == 0
+    nodes = [start_node(stores) for _ in range(2)]
+    wait_until(lambda: is_spread(nodes[0], container, "set", "owner"))
+    assert_same(nodes[1], server, container)
+    nodes[0].cli("backup", tmp_path / "again")
+    assert_same(start_server("--seed", tmp_path / "again"), nodes[0], container, "newer")
+
+
+def test_a_node_that_lacks_a_set_strands_nothing(stores, start_node, tmp_path):
+    """It could not have started so, but the set came into use while it was paused."""
+    lacking, whole = start_node(stores[:1]), start_node(stores)
+    container = whole.rest.create_container(throughput=24000)
+    for n in range(40):
+        whole.rest.post(f"{container}/docs", {"id": str(n), "pk": n}, pk=n).expect(201)
+    lacking.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: len(whole.rest.get("/_admin/cluster").json["nodes"]) == 1)
+        wait_until(lambda: is_spread(whole, container, "set"))
+        whole.process.send_signal(signal.SIGSTOP)  # Or it would empty the set at once.
+        lacking.process.send_signal(signal.SIGCONT)
+        assert "was not given" in lacking.cli("backup", tmp_path / "b", check=False).stderr
+    finally:
+        for node in (lacking, whole):
+            node.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: not is_spread(whole, container, "set"))
+    wait_until(lambda: is_spread(whole, container, "owner"))
+    assert len(lacking.rest.rows(container)) == 40
+
+
+def test_restore_never_overwrites_a_cluster(saved, stores, start_node, tmp_path):
+    file = saved[2]
+    (tmp_path / "bad").write_bytes(file.read_bytes()[:-1])
+    assert "cut short" in restore_into(stores, tmp_path / "bad").stderr
+    assert "not both" in restore_into(stores, file, "--data", tmp_path / "data").stderr
+    assert "the same" in restore_into([*stores, stores[1]], file).stderr
+    node = start_node(stores)
+    node.rest.post("/dbs", {"id": "mine"}).expect(201)
+    assert "already holds" in restore_into(stores, file).stderr
+    assert list(by_id(node.restart().rest.get("/dbs").json["Databases"])) == ["mine"]
 
 
 def test_a_backup_is_of_one_instant(start_server, tmp_path):

@@ -145,7 +145,7 @@ const Command backup_command = {
     .summary = "Copy all of a running server, as of one instant, into a file",
     .details =
         "Writes go on meanwhile. An earlier backup under that name is replaced once the new\n"
-        "one is whole.\n\n"
+        "one is whole. In a cluster, each replica set has an instant of its own.\n\n"
         "Example:\n"
         "  orrery backup friday.orrery\n",
     .run = run_backup,

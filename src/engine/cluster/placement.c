@@ -1,5 +1,6 @@
 #include "engine/cluster/placement.h"
 
+#include "base/map.h"
 #include "engine/catalog/provision.h"
 #include "engine/cluster/spread.h"
 #include "engine/cluster/state.h"
@@ -49,11 +50,28 @@ NumberList placement_usable_sets(Engine *engine, const MemberList *members, Aren
     return usable;
 }
 
-static NumberList writing_members(Engine *engine, const MemberList *members, Arena *arena) {
-    NumberList ids = {0};
-    LIST_EACH (member, members)
-        if (slice_equal(member->region, cluster_write_region(engine)))
+static NumberList sets_in_use(const SubjectList *subjects, Arena *arena) {
+    NumberList sets = {0};
+    Map seen = {0};
+    LIST_EACH (subject, subjects)
+        LIST_EACH (range, &subject->layout.ranges)
+            if (map_add(&seen, arena, slice_make(&range->place.set, sizeof range->place.set)))
+                LIST_PUSH(arena, &sets, range->place.set);
+    return sets;
+}
+
+/* A member lacks a set if it came into use while the member was out of the roster. It could neither
+ * serve that set's ranges nor pass them on. */
+static NumberList possible_owners(Engine *engine, const MemberList *members,
+                                  const SubjectList *subjects, Arena *arena) {
+    NumberList ids = {0}, needed = sets_in_use(subjects, arena);
+    LIST_EACH (member, members) {
+        bool fits = slice_equal(member->region, cluster_write_region(engine));
+        LIST_EACH (set, &needed)
+            fits = fits && sets_include(member->sets, (uint32_t)*set);
+        if (fits)
             LIST_PUSH(arena, &ids, member->id);
+    }
     return ids;
 }
 
@@ -100,7 +118,7 @@ void placement_wish(Engine *engine, const MemberList *members, SubjectList *subj
     LIST_EACH (subject, subjects)
         subject->wished = ARENA_ARRAY(arena, Place, subject->layout.ranges.count);
     NumberList sets = placement_usable_sets(engine, members, arena);
-    NumberList owners = writing_members(engine, members, arena);
+    NumberList owners = possible_owners(engine, members, subjects, arena);
     wish_sets(&sets, subjects, arena);
     if (owners.count)
         wish_owners(&owners, subjects, arena);

@@ -2,6 +2,7 @@
 #include "engine/transaction.h"
 #include "engine/write/compose.h"
 #include "engine/write/operation.h"
+#include "engine/write/read_ahead.h"
 #include "engine/write/writer.h"
 
 enum { RESULTS_SIZE_MAX = 4 * MB };
@@ -165,6 +166,7 @@ bool batch_run(const Container *container, const Batch *batch, Call *call, ItemR
     if (!route_target(container, &batch->target, call->arena, &routes, error))
         return false;
     const Range *named = batch->target.has_range_id ? routes.items[0].range : NULL;
+    batch_read_ahead(container, batch);
     return batch->mode == BATCH_ATOMIC ? run_atomic(container, batch, call, results, error)
                                        : run_bulk(container, batch, named, call, results, error);
 }

@@ -29,7 +29,7 @@ struct Ordering {
     Phase phase;
     bool has_missing;
     TermSpan span;
-    PostingCursor *walk, *present;
+    PostingCursor *walk, *present, *scout;
     uint64_t present_number, present_streak;
     Slice root_term, present_term;
     Posting ahead;   /* Read, but not yet dealt with, if it has a number. */
@@ -313,15 +313,17 @@ static bool next_posting(Search *search, Posting *posting) {
 
 /* Sends a second cursor ahead of the walk, which has reached `posting`. */
 static size_t expect_from(Search *search, Posting posting) {
-    const Ordering *ordering = search->ordering;
+    Ordering *ordering = search->ordering;
     size_t most = ordering->phase == PHASE_TERMS ? search_foresight(search) : 1, count = 0;
     if (most == 1)
         return 1;
     uint64_t numbers[STORE_EXPECTED_MAX];
     Posting from = posting_from(ordering, posting.term, posting.number);
-    cursor_place(search->index.cursor, ordering->span, ordering->direction, &from);
+    if (!ordering->scout)
+        ordering->scout = index_cursor(&search->index);
+    cursor_place(ordering->scout, ordering->span, ordering->direction, &from);
     for (size_t cost = 0;
-         count < most && cost < PAUSE_COST && cursor_next(search->index.cursor, &posting); cost++)
+         count < most && cost < PAUSE_COST && cursor_next(ordering->scout, &posting); cost++)
         if (is_allowed(ordering, posting.number))
             numbers[count++] = posting.number;
     view_expect_items(search->index.view, numbers, count);

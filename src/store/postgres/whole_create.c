@@ -50,15 +50,10 @@ static bool begin(Connection *session, Error *error) {
 
 bool whole_store_create(ReplicaSet *first, StoreFiller fill, void *context, Error *error) {
     static const StoreMethods methods = {.commit = commit};
-    /* Storage ids come from this counter. */
-    static const Statement count_on = {
-        STATEMENT_SCRIPT, "update orrery.counters set value = greatest(value,"
-                          " (select max(storage_id) from orrery.leases)) where name = 'numbers'"};
     static const Statement end = {STATEMENT_ONCE, "commit"};
     Filling filling = {{&methods}, replica_set_connect(first, error)};
     bool ok = filling.session && begin(filling.session, error) &&
               fill(context, &filling.base, error) &&
-              connection_do(filling.session, &count_on, NULL, error) &&
               connection_do(filling.session, &end, &(Arguments){0}, error);
     connection_close(filling.session);
     return ok;

@@ -60,7 +60,7 @@ static void restoring_is_all_or_nothing_and_never_overwrites(void **state) {
     store_close(partition);
     uint64_t number;
     assert_ok(registry_take_numbers(sets[0], 0, 1, &number, &error), &error);
-    assert_int_equal(number, 4);
+    assert_int_equal(number, 1); /* It numbers items, so the storage ids do not raise it. */
 }
 
 static void a_snapshot_spans_the_sets_and_outlasts_a_move(void **state) {
