@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import signal
 import time
 from collections import Counter
@@ -253,6 +254,12 @@ def test_a_lagging_standby_serves_only_the_levels_that_allow_it(regions, standby
         replicas = overview(east.rest)["sets"][0]["replicas"]
         shown = [(each["region"], each["role"], each["lagBytes"] > 0) for each in replicas]
         assert shown == [("East", "primary", False), ("West", "standby", True)]
+        overall = east.cli("cluster").stdout
+        assert overall.startswith("2 nodes and 1 replica set; the write region is East\n")
+        places = west.cli("partitions", "--db", "shop", "--container", "c").stdout
+        assert re.search(rf"^ +0  \S+:{east.port}/? +0$", places, re.MULTILINE), places
+        for text in (overall, places):
+            assert re.search(rf"{standby.address} +West +standby +[1-9]", text), text
     finally:
         standby.sql("SELECT pg_wal_replay_resume()")
     wait_until(lambda: read(west, path, "Eventual").json["n"] == "new")

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { launchBrowser, openExplorer, picture } from "./explorer/browser.js";
-import { createContainer, startServer } from "./harness.js";
+import { createContainer, startServer, startTwoNodes } from "./harness.js";
 
 const [server, browser] = await Promise.all([startServer(), launchBrowser()]);
 after(() => browser.close().finally(() => server.close()));
@@ -85,6 +85,23 @@ test("exam results are stored, queried and split", async (t) => {
   await page.getByText("#1 and #2 merged into #3").waitFor();
   await button(page, "Split").click();
   await page.getByText("#3 split into #4 and #5").waitFor();
+});
+
+const NO_POSTGRES = !process.env.ORRERY_TEST_POSTGRES && "run it under tools/with-postgres";
+
+test("a cluster's partition shows its owner and replicas", { skip: NO_POSTGRES }, async (t) => {
+  const node = await startTwoNodes([]);
+  try {
+    const container = await createContainer(node.client(), { throughput: 12000 });
+    const page = await openExplorer(t, browser, node, place(container, "partitions"));
+    await page.getByText(/^Owned by https?:\/\/127\.0\.0\.1:\d+/).waitFor();
+    await shows(page.getByRole("list", { name: "Replicas" }), /127\.0\.0\.1:\d+.*primary/);
+    await picture(page, "cluster");
+    await node.cli("cluster", "--drain", 0);
+    await page.getByRole("heading", { name: "Replica set 1", exact: true }).waitFor();
+  } finally {
+    await node.close();
+  }
 });
 
 test("markup in an item or a name stays text", async (t) => {

@@ -120,7 +120,7 @@ async function createReplicaSet() {
 }
 
 /** Clients talk to one node, and a second owns half of the partitions. */
-async function startTwoNodes(args) {
+export async function startTwoNodes(args) {
   const stores = [await createReplicaSet(), await createReplicaSet()];
   const server = new Server(args, true, stores);
   server.peer = await new Server(args, true, stores).start();
