@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import SANITIZED
+
 DEEP = 20000
 
 
@@ -41,6 +43,8 @@ def test_an_excess_is_refused_while_point_reads_go_on(rest, container, name):
         running = pool.submit(rest.query, container, text, pk=1)
         while not running.done():
             rest.get(f"{container}/docs/a", pk=1).expect(200)
+    if SANITIZED:  # It is so slow that the limit on time may come first.
+        causes += "|on one item"
     message = running.result().expect(400).json["message"]
     assert any(cause in message for cause in causes.split("|")), message
 

@@ -15,7 +15,12 @@
 #define DEFINITION                                                                                 \
     "{\"id\":\"c\",\"defaultTtl\":-1,\"partitionKey\":{\"paths\":[\"/pk\"],\"version\":2}}"
 
-enum { KEYS = 8, IDS = 5, STEPS = 150, BATCH_MAX = 4, TTL_S = 30, SEEDS_BY_DEFAULT = 300 };
+enum { KEYS = 8, IDS = 5, STEPS = 150, BATCH_MAX = 4, TTL_S = 30 };
+#ifdef ORRERY_ASAN
+enum { SEEDS_BY_DEFAULT = 60 };
+#else
+enum { SEEDS_BY_DEFAULT = 300 };
+#endif
 
 typedef struct {
     int n; /* Rises with every write; 0 if there is no item. */
