@@ -98,19 +98,19 @@ static bool page_is_full(const Reader *reader) {
 
 static bool read_page(Reader *reader, uint64_t *lsn, Error *error) {
     StoreScan *scan = change_log_open(reader->view, *lsn);
-    uint64_t expected_lsn = 0;
+    LogScout scout = {&reader->scope, page_items_max(reader),
+                      reader->request->all_versions ? SCOUT_PREVIOUS_VERSIONS : SCOUT_ITEMS};
     bool ok = true, more = false;
     for (LogEntry entry; ok && (more = change_log_next(scan, &entry)); *lsn = entry.lsn) {
         if (entry.lsn > *lsn && page_is_full(reader))
             break;
-        if (entry.lsn > expected_lsn)
-            expected_lsn = change_log_expect_items(reader->view, entry.lsn, &reader->scope,
-                                                   page_items_max(reader));
+        change_log_scout(&scout, reader->view, &entry);
         arena_reset(&reader->scratch);
         if (entry.committed_s >= reader->request->since_s &&
             scope_holds(&reader->scope, entry.epk, entry.key))
             ok = (reader->request->all_versions ? add_version : add_latest)(reader, &entry, error);
     }
+    arena_free(&scout.arena);
     if (!more)
         *lsn = view_state(reader->view)->lsn;
     return store_scan_close(scan, ok ? error : NULL) && ok;

@@ -38,19 +38,41 @@ bool change_log_next(StoreScan *scan, LogEntry *entry) {
     return true;
 }
 
-uint64_t change_log_expect_items(View *view, uint64_t lsn, const Scope *scope, size_t most) {
-    if (!view_is_remote(view) || most < 2)
-        return UINT64_MAX;
-    uint64_t numbers[STORE_EXPECTED_MAX];
-    size_t count = 0;
+static void take_stride(LogScout *scout, View *view, uint64_t lsn) {
+    Arena *arena = &scout->arena;
+    arena_reset(arena);
+    scout->entries = (__typeof__(scout->entries)){0};
+    scout->reached_lsn = lsn;
     StoreScan *scan = change_log_open(view, lsn - 1);
-    for (LogEntry entry; count < MIN_OF(most, COUNT_OF(numbers)) && change_log_next(scan, &entry);
-         lsn = entry.lsn)
-        if (!log_entry_is_removal(&entry) && (!scope || scope_holds(scope, entry.epk, entry.key)))
-            numbers[count++] = entry.number;
+    for (LogEntry entry; scout->entries.count < MIN_OF(scout->stride, STORE_EXPECTED_MAX) &&
+                         change_log_next(scan, &entry);) {
+        scout->reached_lsn = entry.lsn;
+        if (scout->scope && !scope_holds(scout->scope, entry.epk, entry.key))
+            continue;
+        entry.epk = arena_copy(arena, entry.epk);
+        entry.key = arena_copy(arena, entry.key);
+        LIST_PUSH(arena, &scout->entries, entry);
+    }
     store_scan_close(scan, NULL);
-    view_expect_items(view, numbers, count);
-    return lsn;
+}
+
+bool change_log_scout(LogScout *scout, View *view, const LogEntry *reached) {
+    if (!view_is_remote(view) || reached->lsn <= scout->reached_lsn || scout->stride < 2)
+        return false;
+    take_stride(scout, view, reached->lsn);
+    Rows rows = partition_rows(view->partition, &scout->arena);
+    SliceList keys = {0};
+    LIST_EACH (entry, &scout->entries) {
+        LIST_PUSH(rows.arena, &keys, row_key_of_number(rows, ROW_ITEM, entry->number));
+        if (scout->depth >= SCOUT_VERSIONS && !log_entry_is_removal(entry))
+            LIST_PUSH(rows.arena, &keys,
+                      row_key_of_numbers(rows, ROW_VERSION, entry->number, entry->lsn));
+        if (scout->depth >= SCOUT_PREVIOUS_VERSIONS && entry->previous_lsn)
+            LIST_PUSH(rows.arena, &keys,
+                      row_key_of_numbers(rows, ROW_VERSION, entry->number, entry->previous_lsn));
+    }
+    view_expect(view, &keys);
+    return true;
 }
 
 bool change_log_version(View *view, uint64_t number, uint64_t lsn, Arena *arena, Item **item,

@@ -23,9 +23,24 @@ Slice log_entry_encode(Arena *arena, const LogEntry *entry);
 MUST_USE StoreScan *change_log_open(View *view, uint64_t after_lsn);
 MUST_USE bool change_log_next(StoreScan *scan, LogEntry *entry);
 
-/* view_expect_items for up to `most` entries from the commit `lsn` on, leaving out those beyond
- * `scope` unless it is NULL. Returns the last LSN that it looked at. */
-uint64_t change_log_expect_items(View *view, uint64_t lsn, const Scope *scope, size_t most);
+/* Runs ahead of a reader of the log, and tells a remote view which items the reader will ask for.
+ */
+typedef struct {
+    const Scope *scope; /* NULL for every key. */
+    size_t stride;      /* Entries to cover at once, which is capped. */
+    enum {
+        SCOUT_ITEMS,
+        SCOUT_VERSIONS,
+        SCOUT_PREVIOUS_VERSIONS
+    } depth; /* Each adds to the last. */
+
+    uint64_t reached_lsn;
+    Arena arena;            /* The caller frees it. */
+    LIST(LogEntry) entries; /* Of the last stride. */
+} LogScout;
+
+/* Call it as the reader comes to each entry. True if it took a stride. */
+bool change_log_scout(LogScout *scout, View *view, const LogEntry *reached);
 
 /* The version of an item that the commit `lsn` wrote, which the log must still hold. */
 MUST_USE bool change_log_version(View *view, uint64_t number, uint64_t lsn, Arena *arena,

@@ -53,6 +53,14 @@ static void pass_turn(Partition *partition) {
     }
 }
 
+static void read_ahead(const Stage *stage, const Waiter *group) {
+    SliceList keys = {0};
+    for (const Waiter *waiter = group; waiter; waiter = waiter->next)
+        for (size_t i = 0; i < waiter->count; i++)
+            stage_foresee(stage, &waiter->commits[i], &keys);
+    view_expect(stage->view, &keys);
+}
+
 static bool write_group(Partition *partition, Waiter *group, Error *error) {
     if (partition->retired)
         return error_set(error, STATUS_GONE, SUBSTATUS_RANGE_GONE,
@@ -62,6 +70,8 @@ static bool write_group(Partition *partition, Waiter *group, Error *error) {
         return false;
     Arena arena = {0};
     Stage stage = stage_begin(view, &arena);
+    if (view_is_remote(view))
+        read_ahead(&stage, group);
     /* The log stays in time order even if the clock is set back. */
     int64_t now_s = clock_unix_s(partition->options.clock);
     now_s = MAX_OF(now_s, stage.state.committed_s);

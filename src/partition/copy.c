@@ -73,19 +73,37 @@ static Sink *sink_for(Sink *sinks, size_t count, Slice epk) {
     return sinks;
 }
 
+/* What staging those entries will read. */
+static void expect_in_sink(Sink *sink, LogScout *scout) {
+    View *view = sink->stage.view;
+    Rows rows = partition_rows(view->partition, &scout->arena);
+    SliceList keys = {0};
+    LIST_EACH (entry, &scout->entries) {
+        if (!epk_range_holds(view_bounds(view), entry->epk))
+            continue;
+        LIST_PUSH(rows.arena, &keys, row_key_of_size(rows, entry->epk, entry->key));
+        if (entry->previous_lsn)
+            LIST_PUSH(rows.arena, &keys, row_key_of_number(rows, ROW_ITEM, entry->number));
+    }
+    view_expect(view, &keys);
+}
+
 static bool replay_run(View *source, uint64_t *copied_lsn, Sink *sinks, size_t count,
                        Error *error) {
     const Arena *arena = sinks->stage.batch.arena;
     StoreScan *scan = change_log_open(source, *copied_lsn);
-    uint64_t last_lsn = *copied_lsn, expected_lsn = 0;
+    uint64_t last_lsn = *copied_lsn;
+    LogScout scout = {.stride = STORE_EXPECTED_MAX, .depth = SCOUT_VERSIONS};
     bool ok = true, more = false;
     for (LogEntry entry; ok && (more = change_log_next(scan, &entry)); last_lsn = entry.lsn) {
         if (entry.lsn > last_lsn && arena->reserved_bytes > COPY_STEP_BYTES)
             break;
-        if (entry.lsn > expected_lsn)
-            expected_lsn = change_log_expect_items(source, entry.lsn, NULL, STORE_EXPECTED_MAX);
+        if (change_log_scout(&scout, source, &entry))
+            for (Sink *sink = sinks; sink < sinks + count; sink++)
+                expect_in_sink(sink, &scout);
         ok = replay(source, &entry, sink_for(sinks, count, entry.epk), error);
     }
+    arena_free(&scout.arena);
     *copied_lsn = more ? last_lsn : source->state.lsn;
     ok &= store_scan_close(scan, ok ? error : NULL);
 

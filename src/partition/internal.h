@@ -47,6 +47,7 @@ static inline Rows partition_rows(const Partition *partition, Arena *arena) {
 }
 
 MUST_USE bool view_get(View *view, Slice key, Arena *arena, Slice *value, Error *error);
+void view_expect(View *view, const SliceList *keys);
 MUST_USE StoreScan *view_scan(View *view, StoreSpan span, StoreDirection direction);
 /* Reads the item at `key`, a ROW_ITEM or a ROW_VERSION. */
 MUST_USE bool view_item_at(View *view, Slice key, uint64_t number, Arena *arena, Item **item,

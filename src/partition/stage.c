@@ -26,6 +26,11 @@ static Size *logical_size(Stage *stage, const Item *item, Error *error) {
     return size;
 }
 
+void stage_foresee(const Stage *stage, const Commit *commit, SliceList *keys) {
+    const Item *item = subject(commit->changes);
+    LIST_PUSH(stage->batch.arena, keys, row_key_of_size(rows_of(stage), item->epk, item->key));
+}
+
 static Size resized(Size size, const Commit *commit) {
     for (const Change *change = commit->changes; change < commit->changes + commit->count;
          change++) {

@@ -14,6 +14,9 @@ typedef struct {
 
 Stage stage_begin(View *view, Arena *arena);
 
+/* Notes the row that staging `commit` will read, for view_expect. */
+void stage_foresee(const Stage *stage, const Commit *commit, SliceList *keys);
+
 /* Adds a transaction under commit->lsn, and fills in its results. A refusal adds nothing. */
 MUST_USE bool stage_commit(Stage *stage, Commit *commit, int64_t committed_s, Error *error);
 

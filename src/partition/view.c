@@ -28,6 +28,10 @@ bool view_get(View *view, Slice key, Arena *arena, Slice *value, Error *error) {
     return store_get(view->partition->options.store, view->snapshot, key, arena, value, error);
 }
 
+void view_expect(View *view, const SliceList *keys) {
+    store_expect(view->partition->options.store, view->snapshot, keys);
+}
+
 StoreScan *view_scan(View *view, StoreSpan span, StoreDirection direction) {
     return store_scan_open(view->partition->options.store, view->snapshot, span, direction);
 }
@@ -57,7 +61,7 @@ void view_expect_items(View *view, const uint64_t *numbers, size_t count) {
     for (size_t i = 0; i < MIN_OF(count, STORE_EXPECTED_MAX); i++)
         LIST_PUSH(&arena, &keys,
                   row_key_of_number(partition_rows(view->partition, &arena), ROW_ITEM, numbers[i]));
-    store_expect(view->partition->options.store, view->snapshot, &keys);
+    view_expect(view, &keys);
     arena_free(&arena);
 }
 
@@ -69,12 +73,12 @@ void view_expect_named(View *view, const ItemNameList *names) {
         LIST_PUSH(&arena, &keys, row_key_in_logical(rows, ROW_ID, name->key, name->id));
     LIST_EACH (name, names)
         LIST_PUSH(&arena, &keys, row_key_of_size(rows, name->epk, name->key));
-    store_expect(view->partition->options.store, view->snapshot, &keys);
+    view_expect(view, &keys);
     NumberList numbers = {0};
     Error unreported;
     Slice number;
     for (size_t i = 0;
-         i < names->count && view_get(view, keys.items[i], &arena, &number, &unreported); i++)
+         i < keys.count / 2 && view_get(view, keys.items[i], &arena, &number, &unreported); i++)
         if (number.data)
             LIST_PUSH(&arena, &numbers, number_decode(number));
     view_expect_items(view, numbers.items, numbers.count);

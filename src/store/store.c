@@ -19,8 +19,10 @@ bool store_get(Store *store, const StoreSnapshot *snapshot, Slice key, Arena *ar
 }
 
 void store_expect(Store *store, const StoreSnapshot *snapshot, const SliceList *keys) {
-    if (store_is_remote(store))
-        store->methods->expect(store, snapshot, keys);
+    for (size_t at = 0; store_is_remote(store) && at < keys->count; at += STORE_EXPECTED_MAX)
+        store->methods->expect(
+            store, snapshot,
+            &(SliceList){keys->items + at, MIN_OF(keys->count - at, STORE_EXPECTED_MAX)});
 }
 
 void store_put(StoreBatch *batch, Slice key, Slice value) {

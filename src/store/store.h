@@ -70,7 +70,7 @@ static inline bool store_is_remote(const Store *store) {
 }
 /* Tells a remote store of gets that are about to follow, so that it fetches their rows together. */
 void store_expect(Store *store, const StoreSnapshot *snapshot, const SliceList *keys);
-enum { STORE_EXPECTED_MAX = 256 }; /* It ignores further keys. */
+enum { STORE_EXPECTED_MAX = 256 }; /* Keys for each round trip. */
 
 void store_put(StoreBatch *batch, Slice key, Slice value);
 void store_delete(StoreBatch *batch, Slice key);

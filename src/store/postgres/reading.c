@@ -89,7 +89,7 @@ void reading_expect(Reading reading, const SliceList *keys) {
     uint64_t version = reading.ticket.version;
     Arena arena = {0};
     SliceList lacking = {0};
-    for (size_t i = 0; i < MIN_OF(keys->count, STORE_EXPECTED_MAX); i++)
+    for (size_t i = 0; i < keys->count; i++)
         if (!row_cache_find(reading.cache, version, keys->items[i], NULL, NULL))
             LIST_PUSH(&arena, &lacking, bytea(keys->items[i]));
     if (lacking.count > 1 && !is_empty(&reading)) {
