@@ -81,7 +81,8 @@ class Comparison:
         self.compare_on(SMALL, title, peers, lambda p: p.upsert(SMALL, self.seconds))
 
     def imports(self) -> None:
-        table.rates(f"Bulk import, {self.large:,} items", self.load(self.large, self.stores))
+        peers = [self.orrery, self.postgres]
+        table.rates(f"Bulk import, {self.large:,} items", self.load(self.large, peers))
 
     def queries(self) -> None:
         title, large = "Selective query", self.large
@@ -107,16 +108,15 @@ class Comparison:
         table.rates(title, {orrery: [ours], postgres: [theirs]}, by_latency=True)
 
     def inserts(self) -> None:
-        """Each goes on until it holds enough items, and is judged on the whole."""
+        """All take turns until Orrery holds enough items, and each is judged on the whole. A peer
+        that is slower ends with a smaller index, which can only flatter it."""
         results: Results = {peer: [] for peer in self.stores}
         seconds = INSERT_TURN_FACTOR * self.seconds
         for peer in self.stores:
             peer.create("new")
-        while behind := [
-            p for p in self.stores if sum(r.operations for r in results[p]) < self.large
-        ]:
-            for peer in behind:
-                first = len(results[peer]) * NUMBERS_PER_TURN
+        while sum(run.operations for run in results[self.orrery]) < self.large:
+            first = len(results[self.orrery]) * NUMBERS_PER_TURN
+            for peer in self.stores:
                 results[peer].append(measure(peer, lambda p, n=first: p.insert("new", seconds, n)))
         for store in self.stores:
             runs = results[store]

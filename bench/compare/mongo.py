@@ -52,12 +52,13 @@ class Mongo(Peer):
         self.database[str(table)].create_index([("$**", 1)])
 
     def load(self, table: int, file: Path) -> Run:
+        """Only for the scan, so without the index."""
+
         def work() -> None:
             with file.open() as lines:
                 while batch := list(map(document, itertools.islice(lines, 5000))):
                     self.database[str(table)].insert_many(batch, ordered=False)
 
-        self.create(table)
         return timed(table, work)
 
     def count(self, table: object) -> int:
