@@ -4,11 +4,12 @@
 #include "engine/routing.h"
 #include "json/build.h"
 
-enum { ITEMS_MAX = 20000, BYTES_MAX = 32 * MB, READING_US = 1500 * US_PER_MS };
+enum { ITEMS_MAX = 20000, BYTES_MAX = 32 * MB, READING_US = 1500 * US_PER_MS, SPAN_MIN = 32768 };
 
 typedef struct {
     const Container *container;
     View **views;
+    Arena *arena;
     double fraction; /* Of the items, to be read. */
 } Sampler;
 
@@ -21,27 +22,79 @@ static Json without_system_properties(Arena *arena, Json body) {
     return json_finish(&builder);
 }
 
-/* Takes one item from each of `wanted` equal stretches of the item numbers, or every item. */
+/* The item numbers from `from` up to, but not including, `limit`. */
+typedef struct {
+    uint64_t from, limit;
+} Span;
+
+typedef struct {
+    LIST(Span) spans;
+    uint64_t size;
+} Occupied;
+
+/* Deletions leave long gaps in the numbers, and so do a cluster's nodes, which take them in blocks.
+ */
+static bool find_occupied(View *view, Arena *arena, Occupied *occupied, Error *error) {
+    uint64_t window = MAX_OF(SPAN_MIN, view_state(view)->size.items / 64);
+    ItemScan *forward = item_scan_open(view, STORE_FORWARD);
+    ItemScan *backward = item_scan_open(view, STORE_BACKWARD);
+    Item first, last;
+    for (uint64_t from = 0;; from = first.number + window) {
+        item_scan_seek(forward, from);
+        if (!item_scan_next(forward, &first))
+            break;
+        item_scan_seek(backward, first.number + window - 1);
+        if (!item_scan_next(backward, &last))
+            break;
+        LIST_PUSH(arena, &occupied->spans, (Span){first.number, last.number + 1});
+        occupied->size += last.number + 1 - first.number;
+    }
+    bool ok = item_scan_close(forward, error);
+    return item_scan_close(backward, ok ? error : NULL) && ok;
+}
+
+/* One of `count` equal stretches of the occupied numbers, from a random point on. Successive turns
+ * are scattered, so a sample that runs out of time still covers old and new items alike. */
+static Span stretch_of_turn(const Occupied *occupied, uint64_t turn, uint64_t count,
+                            Random *random) {
+    const uint64_t large_prime = 2654435761;
+    uint64_t stretch = turn * large_prime % count;
+    uint64_t start = stretch * occupied->size / count, end = (stretch + 1) * occupied->size / count;
+    uint64_t offset = start + random_below(random, end - start), length = end - offset;
+    const Span *span = occupied->spans.items;
+    for (; offset >= span->limit - span->from; span++)
+        offset -= span->limit - span->from;
+    return (Span){span->from + offset, MIN_OF(span->from + offset + length, span->limit)};
+}
+
+/* Takes every item, or at most one from each stretch. */
 static bool sample_view(const Sampler *sampler, View *view, int64_t deadline_us,
                         AdviceVisitor visit, void *context, Error *error) {
     const PartitionState *state = view_state(view);
     const Clock *clock = engine_options(sampler->container->engine)->clock;
     Visibility visibility = container_visibility(sampler->container);
-    double stride = (double)state->number_max / (sampler->fraction * (double)state->size.items + 1);
+    bool whole = sampler->fraction >= 1;
+    Occupied occupied = {0};
+    if (!whole && !find_occupied(view, sampler->arena, &occupied, error))
+        return false;
+    double wanted = sampler->fraction * (double)state->size.items + 1;
+    uint64_t count = (uint64_t)MIN_OF(wanted, (double)occupied.size);
     ItemScan *scan = item_scan_open(view, STORE_FORWARD);
     Arena scratch = {0};
     Random random = {0};
-    Item item = {0};
     bool ok = true;
-    for (size_t taken = 0; ok && (sampler->fraction >= 1 || clock_steady_us(clock) < deadline_us);
-         taken++) {
-        uint64_t number = (uint64_t)(((double)taken + random_fraction(&random)) * stride);
-        if (!taken || (sampler->fraction < 1 && number > item.number))
-            item_scan_seek(scan, sampler->fraction < 1 ? number : 0);
-        if (!item_scan_next(scan, &item))
+    for (uint64_t turn = 0; ok && (whole || (turn < count && clock_steady_us(clock) < deadline_us));
+         turn++) {
+        Span span =
+            whole ? (Span){0, UINT64_MAX} : stretch_of_turn(&occupied, turn, count, &random);
+        if (!whole || turn == 0)
+            item_scan_seek(scan, span.from);
+        Item item;
+        bool found = item_scan_next(scan, &item) && item.number < span.limit;
+        if (whole && !found)
             break;
         arena_reset(&scratch);
-        ok = !item_is_visible(&item, &visibility) ||
+        ok = !found || !item_is_visible(&item, &visibility) ||
              visit(context, without_system_properties(&scratch, item.body), error);
     }
     arena_free(&scratch);
@@ -61,7 +114,7 @@ static bool each_sampled(void *context, AdviceVisitor visit, void *visit_context
 
 bool advice_of_container(const Container *container, AdviceOptions options, Arena *arena,
                          Json *advice, Error *error) {
-    Sampler sampler = {container, ARENA_ARRAY(arena, View *, container->range_count)};
+    Sampler sampler = {container, ARENA_ARRAY(arena, View *, container->range_count), arena};
     Size total = {0};
     size_t opened = 0;
     for (; opened < container->range_count; opened++) {
