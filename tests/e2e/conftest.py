@@ -1,14 +1,11 @@
-import os
 from contextlib import ExitStack
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Server, unique  # noqa: E402
+from harness import ON_CLUSTER, Server, unique  # noqa: E402
 from nodes import TwoNodes  # noqa: E402
-
-ON_CLUSTER = bool(os.environ.get("ORRERY_TEST_CLUSTER"))
 
 
 def pytest_runtest_setup(item):
@@ -20,9 +17,9 @@ def _starter(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*arguments, **options):
-            kind = TwoNodes if ON_CLUSTER else Server
+            kind = TwoNodes if ON_CLUSTER and "--seed" not in arguments else Server
             server = kind(tmp_path_factory.mktemp("server"), *arguments, **options)
-            if ON_CLUSTER:
+            if kind is TwoNodes:
                 stack.callback(server.drop_databases)
             stack.callback(server.stop)
             return server.start()

@@ -27,6 +27,7 @@ WELL_KNOWN_KEY = (
     "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
 )
 SANITIZED = b"__asan_init" in BINARY.read_bytes() if BINARY.exists() else False
+ON_CLUSTER = bool(os.environ.get("ORRERY_TEST_CLUSTER"))
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 QUERY = {
     "content-type": "application/query+json",

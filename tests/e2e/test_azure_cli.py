@@ -24,6 +24,7 @@ def is_isolated():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
+@pytest.mark.embedded("its network namespace cannot reach PostgreSQL")
 def test_the_cli_manages_accounts(request, start_server, tmp_path):
     if not is_isolated():
         isolate = [

@@ -143,6 +143,7 @@ def test_restore_never_overwrites_a_cluster(saved, stores, start_node, tmp_path)
     assert list(by_id(node.restart().rest.get("/dbs").json["Databases"])) == ["mine"]
 
 
+@pytest.mark.embedded("each replica set has an instant of its own")
 def test_a_backup_is_of_one_instant(start_server, tmp_path):
     """One writer counts upward across two containers, so any instant holds 0..n with no gap."""
     server = start_server("--no-throttle")
@@ -201,6 +202,7 @@ def test_a_spoiled_backup_is_refused_before_anything_changes(saved, tmp_path, ho
     assert not (tmp_path / "data").exists()
 
 
+@pytest.mark.embedded("it needs a data directory")
 def test_restore_never_overwrites(saved, start_server):
     server = start_server(durable=True)
     server.rest.post("/dbs", {"id": "mine"}).expect(201)

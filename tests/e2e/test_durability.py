@@ -6,9 +6,10 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import wait_until
+from harness import ON_CLUSTER, wait_until
 
-KILLS, WRITERS = 25, 6
+KILLS = 6 if ON_CLUSTER else 25  # There, each waits for the dead nodes' leases to end.
+WRITERS = 6
 
 
 class Writer:
@@ -53,7 +54,7 @@ def test_every_acknowledged_write_is_found_after_each_kill(start_server):
     writers = [Writer(server.rest, path, f"w{n}") for n in range(WRITERS)]
     pause = random.Random(1)
     for _ in range(KILLS):
-        enough = writers[0].acknowledged + 3
+        enough = writers[0].acknowledged + (15 if ON_CLUSTER else 3)
         with ThreadPoolExecutor(WRITERS) as pool:
             running = [pool.submit(writer.write_until_cut_off) for writer in writers]
             try:
@@ -71,4 +72,4 @@ def test_every_acknowledged_write_is_found_after_each_kill(start_server):
             writer.check(stored)
         indexed = server.rest.rows(path, "SELECT VALUE c.id FROM c WHERE c.n < 9 OR c.n = 20")
         assert sorted(indexed) == sorted(id for id, n in stored.items() if n < 9 or n == 20)
-    assert len(server.rest.get(f"{path}/pkranges").json["PartitionKeyRanges"]) > 2
+    wait_until(lambda: len(server.rest.get(f"{path}/pkranges").json["PartitionKeyRanges"]) > 2)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, SANITIZED, run, signed_headers, wait_until
+from harness import BINARY, ON_CLUSTER, SANITIZED, run, signed_headers, wait_until
 
 MB = 1 << 20
 ITEMS = 200
@@ -47,6 +47,7 @@ def test_a_disk_that_is_full_at_the_start_is_named(tmp_path):
     assert done.returncode == 1 and "'data' is full" in done.stderr
 
 
+@pytest.mark.embedded("it needs a data directory")
 def test_a_full_disk_refuses_writes_keeps_reads_and_recovers(start_server):
     server = start_server("--no-throttle", durable=True, wrapper=with_a_disk_of("200m"))
     disk = Path(f"/proc/{server.process.pid}/cwd/data")
@@ -109,6 +110,7 @@ def refusal_to_start(server):
     return done.stderr
 
 
+@pytest.mark.embedded("it needs a data directory")
 def test_a_damaged_table_is_reported_and_never_served(filled, tmp_path):
     server, container = filled
     server.stop()
@@ -127,6 +129,7 @@ def test_a_damaged_table_is_reported_and_never_served(filled, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.embedded("it needs a data directory")
 def test_a_missing_table_stops_the_start(filled):
     server, _ = filled
     server.stop()
@@ -134,6 +137,7 @@ def test_a_missing_table_stops_the_start(filled):
     assert "damaged" in refusal_to_start(server)
 
 
+@pytest.mark.embedded("it needs a data directory")
 def test_a_damaged_log_stops_the_start_rather_than_lose_later_writes(start_server):
     server = start_server("--no-throttle", durable=True)
     container = server.rest.create_container()
@@ -185,7 +189,8 @@ def test_5000_connections_are_served_or_refused_in_bounded_memory(start_server):
 
     writes, queries, growth = asyncio.run(scenario())
     print(f"writes {Counter(writes)}, queries {Counter(queries)}, {growth // MB} MB more")
-    assert {201} <= set(writes) <= {201, 429} and set(queries) == {200, 429}
+    busy = {429, 503} if ON_CLUSTER else {429}
+    assert set(writes) - busy == {201} and set(queries) - busy == {200} and 429 in queries
     stored = server.rest.rows(container, "SELECT VALUE c.id FROM c")
     assert sorted(map(int, stored)) == [n for n, status in enumerate(writes) if status == 201]
     assert SANITIZED or growth < 256 * MB

@@ -137,6 +137,7 @@ def test_a_key_of_ones_own_replaces_the_well_known_one_and_is_not_printed(start_
     assert server.rest.get("/dbs", old).status in (401, 403)
 
 
+@pytest.mark.embedded("it needs a data directory")
 def test_a_directory_serves_one_server_and_one_format(start_server, tmp_path):
     server = start_server(durable=True)
     server.rest.post("/dbs", {"id": "kept"}).expect(201)
