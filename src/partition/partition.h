@@ -68,6 +68,9 @@ void partition_release(Partition *partition, bool retire);
 /* Does one bounded step of background work, and sets *worked if there was any to do. */
 MUST_USE bool partition_maintain(Partition *partition, bool *worked, Error *error);
 
+/* If this row of a store is a partition's state, the highest item number in its past; else 0. */
+uint64_t partition_row_number_max(Slice key, Slice value);
+
 /* The storage ids that have any rows, in order. */
 MUST_USE bool partitions_stored(Store *store, Arena *arena, NumberList *storage_ids, Error *error);
 /* Removes every row of a partition that is not open. A crash may undo this. */

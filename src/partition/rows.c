@@ -91,6 +91,12 @@ PartitionState state_decode(Slice bytes) {
     return state;
 }
 
+uint64_t partition_row_number_max(Slice key, Slice value) {
+    bool is_state = key.size == ROW_PREFIX_SIZE && slice_starts_with(key, SLICE(PARTITION_ROWS)) &&
+                    key.data[key.size - 1] == ROW_STATE;
+    return is_state ? state_decode(value).number_max : 0;
+}
+
 static StoreSpan span_of_partition(Arena *arena, uint64_t storage_id) {
     Buffer prefix = start_key((Rows){arena, storage_id}, 0);
     return store_span_of(arena, buffer_slice(&prefix));

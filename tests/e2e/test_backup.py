@@ -106,6 +106,9 @@ def test_a_backup_goes_into_a_cluster_and_back(saved, stores, start_node, start_
     nodes = [start_node(stores) for _ in range(2)]
     wait_until(lambda: is_spread(nodes[0], container, "set", "owner"))
     assert_same(nodes[1], server, container)
+    for n in range(7):  # Into both ranges, whichever has the highest number.
+        nodes[0].rest.post(f"{container}/docs", {"id": f"more{n}", "pk": n}, pk=n).expect(201)
+    assert len(set(nodes[0].rest.rows(container, "SELECT VALUE c._rid FROM c"))) == 68
     nodes[0].cli("backup", tmp_path / "again")
     assert_same(start_server("--seed", tmp_path / "again"), nodes[0], container, "newer")
 

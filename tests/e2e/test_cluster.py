@@ -182,6 +182,19 @@ def test_partitions_move_to_a_new_set_and_out_of_a_drained_one(site):
     assert values(node.restart().rest, path) == [1] * len(KEYS)
 
 
+def test_a_set_that_is_down_stops_only_its_own_partitions(site):
+    with throwaway_postgres() as other:
+        site.add_set()
+        site.stores.append(other.url())
+        rest = site.add_node().rest
+        path = rest.create_container(throughput=FOUR_RANGES)
+        other.kill()
+        assert {put(rest, path, key, 1).status for key in KEYS} == {201, 503}
+        other.start()
+        fill(rest, path, 2)
+        assert values(rest, path) == [2] * len(KEYS)
+
+
 def test_splits_merges_and_a_new_key_across_nodes(site):
     first, second = site.grow(sets=2, nodes=2)
     path = first.rest.create_container(db="shop")

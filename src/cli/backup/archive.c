@@ -105,12 +105,11 @@ static bool load_page(Slice rows, Store *store, Arena *arena, Error *error) {
     ByteReader reader = {rows};
     while (reader.rest.size) {
         Slice key = take_sized(&reader), value = take_sized(&reader);
-        if (store)
-            store_put(&batch, key, value);
+        store_put(&batch, key, value);
     }
     if (reader.failed)
         return error_bad_request(error, "It is damaged.");
-    return !store || store_commit(store, &batch, STORE_LAZY, error);
+    return store_commit(store, &batch, STORE_LAZY, error);
 }
 
 /* Reading past the last page makes zlib check the CRC. */

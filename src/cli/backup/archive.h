@@ -24,5 +24,5 @@ MUST_USE bool archive_close(ArchiveWriter *writer, bool keep, Error *error);
 
 /* By its first bytes alone. */
 bool archive_is_likely(const char *path);
-/* Puts every row into `store`, unsynced. With a NULL store it only checks the file. */
+/* Puts every row into `store`, unsynced. */
 MUST_USE bool archive_load(const char *path, Store *store, Error *error);

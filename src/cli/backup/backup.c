@@ -9,6 +9,7 @@
 #include "cli/serve/settings.h"
 #include "cli/stores.h"
 #include "cli/terminal.h"
+#include "partition/partition.h"
 #include "store/postgres/whole.h"
 #include "store/staging.h"
 
@@ -98,11 +99,28 @@ static bool restore_directory(CommandLine *line, const char *directory, Error *e
     return true;
 }
 
+/* A store that keeps nothing but this. */
+typedef struct {
+    Store base;
+    uint64_t number_max;
+} Census;
+
+static bool take_census(Store *store, const StoreBatch *batch, StoreDurability durability,
+                        Error *error) {
+    (void)durability, (void)error;
+    Census *census = (Census *)store;
+    LIST_EACH (edit, &batch->edits)
+        census->number_max =
+            MAX_OF(census->number_max, partition_row_number_max(edit->key, edit->value));
+    return true;
+}
+
 /* It all goes into the first set. The nodes spread it over the others while they serve. */
-static bool restore_cluster(CommandLine *line, const SliceList *urls, Error *error) {
+static bool restore_cluster(CommandLine *line, const SliceList *urls, uint64_t number_max,
+                            Error *error) {
     ReplicaSetList sets;
     bool ok = stores_open(urls, NULL, line->arena, &sets, error) &&
-              whole_store_create(sets.items[0], load_operand, line, error);
+              whole_store_create(sets.items[0], number_max, load_operand, line, error);
     stores_close(&sets);
     if (ok)
         terminal_line(stdout, "Restored. Serve it with orrery serve and the same --store options.");
@@ -128,14 +146,15 @@ static bool run_restore(CommandLine *line, Error *error) {
         return command_misused(
             line, error,
             "Give --data or --store, not both. ORRERY_DATA and ORRERY_STORE count too.");
-    if (!archive_load(line->operand, NULL, error))
+    Census census = {{&(StoreMethods){.commit = take_census}}};
+    if (!archive_load(line->operand, &census.base, error))
         return false;
     if (check) {
         terminal_line(stdout, "%s is whole.", line->operand);
         return true;
     }
     return urls.count
-               ? restore_cluster(line, &urls, error)
+               ? restore_cluster(line, &urls, census.number_max, error)
                : restore_directory(line, directory ? directory : DEFAULT_DATA_DIRECTORY, error);
 }
 

@@ -18,7 +18,8 @@ static bool find_highest(const Container *container, uint64_t *highest, Error *e
 
 static bool refill(const Container *container, Numbers *numbers, uint64_t highest, Error *error) {
     const Cluster *cluster = container->engine->cluster;
-    if (!numbers->end && !find_highest(container, &highest, error))
+    /* A cluster's counter is above every number in use, so no other set has to be up. */
+    if (!cluster && !numbers->end && !find_highest(container, &highest, error))
         return false;
     uint64_t start = highest + 1;
     if (cluster &&

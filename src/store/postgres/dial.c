@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { HEAD_START_MS = 200 };
+enum { HEAD_START_MS = 200, ASK_AGAIN_MS = 250 };
 
 /* Every statement is written for one plan, which must not depend on statistics: a table that was
  * empty a moment ago is large now. The lock timeout keeps sessions from piling up behind a commit
@@ -168,6 +168,13 @@ static bool advance(Attempt *attempts, size_t count, int64_t wait_ms) {
     return any;
 }
 
+/* While a silent server is waited for, a standby that has answered may be promoted. */
+static void ask_standbys_again(Attempt *attempts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (attempts[i].stage == READY)
+            attempts[i].stage = pq.PQsendQuery(attempts[i].link, greeting_sql) ? GREETING : ENDED;
+}
+
 /* Starts the servers that have a bit in `starters`, and waits for any to meet the goal. */
 static bool race(const Servers *servers, Dial *dial, Attempt *attempts, uint32_t starters,
                  int patience_ms) {
@@ -184,6 +191,26 @@ static bool race(const Servers *servers, Dial *dial, Attempt *attempts, uint32_t
     return false;
 }
 
+static bool is_any_under_way(const Attempt *attempts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (is_under_way(&attempts[i]))
+            return true;
+    return false;
+}
+
+/* After the head start. */
+static bool race_on(const Servers *servers, Dial *dial, Attempt *attempts) {
+    int lap_ms = dial->goal == DIAL_PRIMARY ? ASK_AGAIN_MS : dial->patience_ms;
+    bool found = race(servers, dial, attempts, ~dial->favoured, lap_ms);
+    for (int spent_ms = lap_ms;
+         !found && spent_ms < dial->patience_ms && is_any_under_way(attempts, servers->count);
+         spent_ms += lap_ms) {
+        ask_standbys_again(attempts, servers->count);
+        found = race(servers, dial, attempts, 0, lap_ms);
+    }
+    return found;
+}
+
 PGconn *dial_servers(const Servers *servers, Dial *dial) {
     Attempt attempts[SERVERS_MAX] = {0};
     for (size_t i = 0; i < servers->count; i++) {
@@ -191,7 +218,7 @@ PGconn *dial_servers(const Servers *servers, Dial *dial) {
         attempts[i].greeting = &dial->greetings[i];
     }
     bool found = race(servers, dial, attempts, dial->favoured, HEAD_START_MS) ||
-                 race(servers, dial, attempts, ~dial->favoured, dial->patience_ms);
+                 race_on(servers, dial, attempts);
     for (size_t i = 0; i < servers->count; i++)
         if (!found || i != dial->chosen)
             pq.PQfinish(attempts[i].link);

@@ -13,6 +13,8 @@ enum {
     STANDBY_REST_MS = 5000,
 };
 
+enum { NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
+
 typedef struct {
     Connection *connection;
     size_t server;
@@ -30,14 +32,21 @@ struct Pool {
     Loan *idle;
     uint64_t generation; /* Rises when a connection fails: its fellows are no better. */
     uint32_t favoured;
-    int64_t rests_until_ms; /* Until then nobody dials, and `failure` is the answer. */
+    bool is_down; /* Then only the watcher dials, and `failure` is the answer. */
     Error failure;
+    bool has_watcher, is_closing;
+    pthread_t watcher;
+    pthread_cond_t closing;
 };
 
 Pool *pool_open(const Servers *servers, const char *standby_region, size_t capacity) {
     Pool *pool = NEW(Pool);
-    *pool = (Pool){servers, standby_region, capacity, PTHREAD_MUTEX_INITIALIZER,
-                   PTHREAD_COND_INITIALIZER};
+    *pool = (Pool){servers,
+                   standby_region,
+                   capacity,
+                   PTHREAD_MUTEX_INITIALIZER,
+                   PTHREAD_COND_INITIALIZER,
+                   .closing = PTHREAD_COND_INITIALIZER};
     pool->idle = memory_zeroed(capacity, sizeof *pool->idle);
     return pool;
 }
@@ -51,6 +60,12 @@ void pool_close(Pool *pool) {
     if (!pool)
         return;
     assert(!pool->lent_count);
+    pthread_mutex_lock(&pool->lock);
+    pool->is_closing = true;
+    pthread_cond_signal(&pool->closing);
+    pthread_mutex_unlock(&pool->lock);
+    if (pool->has_watcher)
+        pthread_join(pool->watcher, NULL);
     close_idle(pool);
     free(pool->idle);
     free(pool);
@@ -70,30 +85,57 @@ static void describe_absence(const Pool *pool, const Dial *dial, Error *error) {
     buffer_free(&reasons);
 }
 
-/* With the lock held, which it lets go of meanwhile. */
-static bool connect_anew(Pool *pool, Loan *loan, Error *error) {
-    if (steady_ms() < pool->rests_until_ms) {
-        *error = pool->failure;
-        return false;
-    }
+static struct timespec time_after(int64_t wait_ms) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t ns = now.tv_nsec + wait_ms * NS_PER_MS;
+    return (struct timespec){now.tv_sec + ns / NS_PER_S, ns % NS_PER_S};
+}
+
+/* With the lock held, which it lets go of meanwhile. Without a connection, it notes the failure. */
+static bool dial_once(Pool *pool, Loan *loan) {
     bool for_standby = pool->standby_region != NULL;
     Dial dial = {for_standby ? DIAL_STANDBY : DIAL_PRIMARY, pool->standby_region, pool->favoured,
                  for_standby ? STANDBY_DIAL_MS : PRIMARY_DIAL_MS};
-    if (for_standby && pool->rests_until_ms) /* One caller finds out if there is one now. */
-        pool->rests_until_ms = steady_ms() + STANDBY_REST_MS;
     pthread_mutex_unlock(&pool->lock);
     PGconn *link = dial_servers(pool->servers, &dial);
     pthread_mutex_lock(&pool->lock);
     if (!link) {
-        describe_absence(pool, &dial, error);
-        pool->failure = *error;
-        pool->rests_until_ms = steady_ms() + (for_standby ? STANDBY_REST_MS : PRIMARY_REST_MS);
+        describe_absence(pool, &dial, &pool->failure);
         return false;
     }
-    pool->rests_until_ms = 0;
     pool->favoured = 1U << dial.chosen;
     *loan = (Loan){connection_open(link), dial.chosen, pool->generation};
     return true;
+}
+
+static void *watch(void *context) {
+    Pool *pool = context;
+    Loan loan = {0};
+    pthread_mutex_lock(&pool->lock);
+    do {
+        struct timespec rested =
+            time_after(pool->standby_region ? STANDBY_REST_MS : PRIMARY_REST_MS);
+        if (!pool->is_closing)
+            pthread_cond_clockwait(&pool->closing, &pool->lock, CLOCK_MONOTONIC, &rested);
+    } while (!pool->is_closing && !dial_once(pool, &loan));
+    connection_close(loan.connection);
+    pool->is_down = false;
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* With the lock held. */
+static bool connect_anew(Pool *pool, Loan *loan, Error *error) {
+    if (!pool->is_down && dial_once(pool, loan))
+        return true;
+    if (!pool->is_down) {
+        if (pool->has_watcher)
+            pthread_join(pool->watcher, NULL);
+        pool->is_down = pool->has_watcher = pthread_create(&pool->watcher, NULL, watch, pool) == 0;
+    }
+    *error = pool->failure;
+    return false;
 }
 
 Connection *pool_connect(Pool *pool, Error *error) {
@@ -105,9 +147,7 @@ Connection *pool_connect(Pool *pool, Error *error) {
 }
 
 static bool await_turn(Pool *pool, Error *error) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += SILENCE_MS / 1000;
+    struct timespec deadline = time_after(SILENCE_MS);
     while (pool->lent_count == pool->capacity)
         if (pthread_cond_clockwait(&pool->returned, &pool->lock, CLOCK_MONOTONIC, &deadline))
             return error_status(error, STATUS_UNAVAILABLE,

@@ -1,5 +1,7 @@
 /* store/postgres/pool.h: a bounded number of connections to a set's primary, or to its standbys in
- * one region. They are made when needed, and all dropped when one fails. */
+ * one region. They are made when needed, and all dropped when one fails. While no server can
+ * be reached, calls fail at once and a thread of the pool keeps trying: callers that waited would
+ * use up the threads that other sets need. */
 #pragma once
 #include "store/postgres/connection.h"
 #include "store/postgres/dial.h"

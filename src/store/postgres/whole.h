@@ -15,5 +15,6 @@ MUST_USE Store *whole_store_open(ReplicaSet *const *sets, size_t count);
 
 /* Fills the first set of a cluster that has never been served, wholly or not at all. Otherwise
  * nothing is done and the failure is a 409. The store that `fill` gets takes only commits, which
- * put new keys. */
-MUST_USE bool whole_store_create(ReplicaSet *first, StoreFiller fill, void *context, Error *error);
+ * put new keys. The counter then gives out only numbers above `numbers_used`. */
+MUST_USE bool whole_store_create(ReplicaSet *first, uint64_t numbers_used, StoreFiller fill,
+                                 void *context, Error *error);

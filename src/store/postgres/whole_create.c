@@ -48,13 +48,17 @@ static bool begin(Connection *session, Error *error) {
                                      "This store already holds a cluster. Name an empty database.");
 }
 
-bool whole_store_create(ReplicaSet *first, StoreFiller fill, void *context, Error *error) {
+bool whole_store_create(ReplicaSet *first, uint64_t numbers_used, StoreFiller fill, void *context,
+                        Error *error) {
     static const StoreMethods methods = {.commit = commit};
+    static const Statement count_on = {
+        STATEMENT_REPEATABLE, "update orrery.counters set value = $1 where name = 'numbers'"};
     static const Statement end = {STATEMENT_ONCE, "commit"};
     Filling filling = {{&methods}, replica_set_connect(first, error)};
-    bool ok = filling.session && begin(filling.session, error) &&
-              fill(context, &filling.base, error) &&
-              connection_do(filling.session, &end, &(Arguments){0}, error);
+    bool ok =
+        filling.session && begin(filling.session, error) && fill(context, &filling.base, error) &&
+        connection_do(filling.session, &count_on, &(Arguments){{INT8(numbers_used)}}, error) &&
+        connection_do(filling.session, &end, &(Arguments){0}, error);
     connection_close(filling.session);
     return ok;
 }

@@ -46,10 +46,10 @@ static bool fill(void *failure, Store *store, Error *out) {
 }
 
 static void restoring_is_all_or_nothing_and_never_overwrites(void **state) {
-    assert_false(whole_store_create(sets[0], fill, "It is damaged.", &error));
+    assert_false(whole_store_create(sets[0], 70, fill, "It is damaged.", &error));
     assert_slice(values(store_scan_open(*state, NULL, everything, STORE_FORWARD)), "");
-    assert_ok(whole_store_create(sets[0], fill, NULL, &error), &error);
-    assert_false(whole_store_create(sets[0], fill, NULL, &error));
+    assert_ok(whole_store_create(sets[0], 70, fill, NULL, &error), &error);
+    assert_false(whole_store_create(sets[0], 70, fill, NULL, &error));
     assert_int_equal(error.status, STATUS_CONFLICT);
 
     RegistryState catalog;
@@ -60,11 +60,11 @@ static void restoring_is_all_or_nothing_and_never_overwrites(void **state) {
     store_close(partition);
     uint64_t number;
     assert_ok(registry_take_numbers(sets[0], 0, 1, &number, &error), &error);
-    assert_int_equal(number, 1); /* It numbers items, so the storage ids do not raise it. */
+    assert_int_equal(number, 71);
 }
 
 static void a_snapshot_spans_the_sets_and_outlasts_a_move(void **state) {
-    assert_ok(whole_store_create(sets[0], fill, NULL, &error), &error);
+    assert_ok(whole_store_create(sets[0], 70, fill, NULL, &error), &error);
     Store *second = leased_store_open(sets[1], (Lease){2, .term = 1, .holder = 1});
     put_row(second, IN("\2", "x"), "e");
     StoreSnapshot *snapshot = store_snapshot_open(*state);
@@ -87,7 +87,7 @@ static void a_snapshot_spans_the_sets_and_outlasts_a_move(void **state) {
 }
 
 static void a_snapshot_that_loses_its_connection_fails(void **state) {
-    assert_ok(whole_store_create(sets[0], fill, NULL, &error), &error);
+    assert_ok(whole_store_create(sets[0], 70, fill, NULL, &error), &error);
     StoreSnapshot *snapshot = store_snapshot_open(*state);
     database_sql(getenv("ORRERY_TEST_POSTGRES"),
                  "select pg_terminate_backend(pid, 5000) from pg_stat_activity"
