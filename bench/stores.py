@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from operator import methodcaller
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -25,6 +26,7 @@ from cluster.node import Node  # noqa: E402
 from cluster.postgres import Postgres  # noqa: E402
 from harness import BINARY  # noqa: E402
 
+SMALL = 10_000  # So few items fit a node's cache.
 NUMBERS_PER_TURN = 10_000_000  # So that no turn's inserts meet another's.
 
 
@@ -61,7 +63,7 @@ def embedded(folder: Path, stack: ExitStack) -> Orrery:
 
 def single(folder: Path, stack: ExitStack) -> Orrery:
     database = Postgres("postgres", folder)
-    database.settings |= {"fsync": "on", "shared_buffers": "256MB"}
+    database.settings |= {"fsync": "on"}
     database.create()
     node = Node("node", folder, Host(), BINARY, [database.url()], WRITE_REGION)
     node.options = ["--no-throttle"]
@@ -80,14 +82,16 @@ def replicated(folder: Path, stack: ExitStack) -> Orrery:
 ARRANGEMENTS = {"single": single, "replicated": replicated}
 
 
-def compare(servers: Sequence[Orrery], file: Path, items: int, rounds: int, seconds: int) -> None:
+def compare(servers: Sequence[Orrery], folder: Path, items: int, rounds: int, seconds: int) -> None:
     def row(title: str, work: Callable[[Orrery], Run], rounds: int = rounds) -> None:
         table.rates(title, take_turns(servers, rounds, work))
 
     firsts = iter(range(0, sys.maxsize, NUMBERS_PER_TURN))
     table.begin("Embedded")
-    row("Bulk import", lambda server: server.load(items, file), rounds=1)
-    row("Point reads", lambda server: server.read(items, seconds))
+    for count in (SMALL, items):
+        file = write_items(folder / "items.jsonl", range(count))
+        row(f"Bulk import, {count:,} items", methodcaller("load", count, file), rounds=1)
+        row(f"Point reads, {count:,} items", methodcaller("read", count, seconds))
     row("Selective query", lambda server: server.select(items, seconds))
     row("Scan with GROUP BY", lambda server: server.group(items))
     row("Upserts of one property", lambda server: server.upsert(items, seconds))
@@ -99,17 +103,16 @@ def compare(servers: Sequence[Orrery], file: Path, items: int, rounds: int, seco
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", nargs="+", choices=ARRANGEMENTS, default=ARRANGEMENTS)
-    parser.add_argument("--items", type=int, default=20_000)
+    parser.add_argument("--items", type=int, default=200_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=3, help="of each round")
     options = parser.parse_args()
-    if min(options.rounds, options.seconds) < 1 or options.items < 1000:
-        parser.error("--rounds and --seconds must be at least 1, and --items at least 1000")
+    if min(options.rounds, options.seconds) < 1 or options.items <= SMALL:
+        parser.error(f"--rounds and --seconds must be at least 1, and --items over {SMALL}")
     with temporary_folder() as folder, ExitStack() as stack:
         starters = [embedded, *(ARRANGEMENTS[name] for name in dict.fromkeys(options.against))]
         servers = [start(folder, stack) for start in starters]
-        file = write_items(folder / "items.jsonl", range(options.items))
-        compare(servers, file, options.items, options.rounds, options.seconds)
+        compare(servers, folder, options.items, options.rounds, options.seconds)
 
 
 if __name__ == "__main__":
