@@ -58,13 +58,17 @@ def java(tmp_path_factory, server):
     return start
 
 
-def test_items_batches_queries_and_procedures(java, rest):
-    rest.create_container("/shop", 18000, db="operations")
-    with java("Operations", "operations", "c") as program:
+def output_of(program):
+    with program:
         try:
-            output = program.communicate(timeout=120)[0]
+            return program.communicate(timeout=120)[0]
         finally:
             program.kill()
+
+
+def test_items_batches_queries_and_procedures(java, rest):
+    rest.create_container("/shop", 18000, db="operations")
+    output = output_of(java("Operations", "operations", "c"))
     assert json.loads(output) == {
         "create": 201,
         "create again": 409,
@@ -80,6 +84,12 @@ def test_items_batches_queries_and_procedures(java, rest):
         "count": [148],
         "procedure": ["42", "given 21"],
     }
+
+
+def test_direct_mode_is_told_to_choose_the_gateway(java, rest):
+    rest.create_container(db="direct")
+    output = output_of(java("Direct", "direct", "c"))
+    assert output.startswith("400 ") and "Choose gateway mode" in output, output
 
 
 def test_change_feed_processors_deliver_everything_in_order_across_a_split(java, rest):
