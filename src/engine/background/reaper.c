@@ -96,15 +96,15 @@ static bool forget_purge(CatalogChange *change, const Container *container, cons
     return change_commit(change, error);
 }
 
-static bool carry_out(const Container *container, const Purge *purge, Arena *arena, bool *worked,
-                      Error *error) {
+static bool carry_out(const Container *container, const Range *range, const Purge *purge,
+                      Arena *arena, bool *worked, Error *error) {
     PartitionKey key;
     if (!key_of_array(arena, &container->definition.rules.key, key_to_array(arena, purge->key),
                       &key, error))
         return false;
-    const Range *range = route_epk(container, key.epk);
+
     bool found = false;
-    if (!range_is_local(range))
+    if (!epk_range_holds(range->bounds, key.epk))
         return true;
     if (!reap_range(container, range, purge, &found, error))
         return false;
@@ -121,16 +121,12 @@ static bool carry_out(const Container *container, const Purge *purge, Arena *are
     return ok;
 }
 
-bool reap(const Container *container, bool *worked, Error *error) {
+bool reap(const Container *container, const Range *range, bool *worked, Error *error) {
     Arena arena = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < container->purge_count; i++)
-        ok = carry_out(container, &container->purges[i], &arena, worked, error);
+        ok = carry_out(container, range, &container->purges[i], &arena, worked, error);
     arena_free(&arena);
-    if (container->definition.default_ttl_s == TTL_OFF)
-        return ok;
-    for (size_t i = 0; ok && i < container->range_count; i++)
-        ok = !range_is_local(&container->ranges[i]) ||
-             reap_range(container, &container->ranges[i], NULL, worked, error);
-    return ok;
+    return ok && (container->definition.default_ttl_s == TTL_OFF ||
+                  reap_range(container, range, NULL, worked, error));
 }

@@ -4,4 +4,4 @@
 #include "engine/container.h"
 
 /* Does one bounded step, and sets *worked if there was any to do. */
-MUST_USE bool reap(const Container *container, bool *worked, Error *error);
+MUST_USE bool reap(const Container *container, const Range *range, bool *worked, Error *error);

@@ -7,7 +7,7 @@
 #include "engine/routing.h"
 #include "partition/change_log.h"
 
-static bool trim_logs(const Container *container, bool *worked, Error *error) {
+static bool trim_log(const Container *container, const Range *range, bool *worked, Error *error) {
     const EngineOptions *options = &container->engine->options;
     int64_t own_s = container->definition.history_retention_s;
     int64_t before_s =
@@ -16,28 +16,30 @@ static bool trim_logs(const Container *container, bool *worked, Error *error) {
     /* A move reads the logs from their start. */
     if (pthread_mutex_trylock(reshaping) != 0)
         return true;
-    bool ok = true;
-    for (size_t i = 0; ok && i < container->range_count; i++)
-        ok = !range_is_local(&container->ranges[i]) ||
-             change_log_trim(container->ranges[i].partition, before_s, worked, error);
+    bool ok = change_log_trim(range->partition, before_s, worked, error);
     pthread_mutex_unlock(reshaping);
     return ok;
 }
 
-static bool maintain_range(const Container *container, const Range *range, bool *worked,
-                           Error *error) {
-    if (!range_is_local(range))
-        return true;
+static bool keep_range_up(const Container *container, const Range *range, bool *worked,
+                          Error *error) {
     if (container->engine->cluster)
         store_maintain(range->live->store);
-    return partition_maintain(range->partition, worked, error);
+    return partition_maintain(range->partition, worked, error) &&
+           trim_log(container, range, worked, error) && reap(container, range, worked, error);
 }
 
+/* A range whose replica set is down must not hold up the others. */
 static bool keep_up(const Container *container, bool *worked, Error *error) {
-    for (size_t i = 0; i < container->range_count; i++)
-        if (!maintain_range(container, &container->ranges[i], worked, error))
-            return false;
-    return trim_logs(container, worked, error) && reap(container, worked, error);
+    for (size_t i = 0; i < container->range_count; i++) {
+        const Range *range = &container->ranges[i];
+        bool progressed = false;
+        if (!range_is_local(range) || keep_range_up(container, range, &progressed, error))
+            *worked |= progressed;
+        else
+            engine_complain(container->engine, container->name_path, error);
+    }
+    return true;
 }
 
 static bool may_work(Engine *engine) {
