@@ -1,5 +1,7 @@
 #include "advisor/live_sample.h"
 
+#include <assert.h>
+
 #include "base/random.h"
 #include "engine/routing.h"
 #include "json/build.h"
@@ -57,6 +59,7 @@ static bool find_occupied(View *view, Arena *arena, Occupied *occupied, Error *e
  * are scattered, so a sample that runs out of time still covers old and new items alike. */
 static Span stretch_of_turn(const Occupied *occupied, uint64_t turn, uint64_t count,
                             Random *random) {
+    assert(occupied->spans.items);
     const uint64_t large_prime = 2654435761;
     uint64_t stretch = turn * large_prime % count;
     uint64_t start = stretch * occupied->size / count, end = (stretch + 1) * occupied->size / count;

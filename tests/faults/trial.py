@@ -64,8 +64,19 @@ class Trial:
                 finished.set()
         for future in running:
             future.result()
-        interleave(self._settled(), *map(self.nemesis.revive, self.cluster.nodes))
+        self._restart_nodes()
         self._read_what_is_left(readers)
+
+    def _restart_nodes(self) -> None:
+        """So that what is read next comes from PostgreSQL, and from no cache."""
+        nodes = self.cluster.nodes
+        interleave(*map(self.nemesis.revive, nodes))
+        for node in nodes:
+            node.kill()
+        for node in nodes:
+            node.launch()
+        interleave(*map(self.nemesis.revive, nodes))
+        interleave(self._settled())
 
     def _read_what_is_left(self, readers: list[FeedReader]) -> None:
         for reader in readers:
@@ -119,8 +130,8 @@ class Trial:
 
     def strand_each_node(self) -> Steps:
         for node in self.writers:
-            yield from self._settled()
-            yield from self.nemesis.strike_node(node, HALF_CUT, rest_for(12))
+            yield from rest_for(4)
+            yield from self.nemesis.strike_node(node, HALF_CUT, rest_for(10))
 
 
 @contextmanager

@@ -60,6 +60,7 @@ class Cluster:
             member.launch()
         for replica_set in self.sets:
             replica_set.wait_until_whole()
+            replica_set.create_database()
         for node in self.nodes:  # In order, since the first fixes the write region.
             node.start()
 

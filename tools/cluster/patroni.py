@@ -108,7 +108,12 @@ class Member(Database):
 class ReplicaSet:
     def __init__(self, members: Sequence[Member]) -> None:
         self.members = members
-        self.url = store_url(members)
+        self.url = store_url(members, "orrery", user="orrery")
+
+    def create_database(self) -> None:
+        primary = self.primary()
+        primary.sql(f"CREATE USER orrery PASSWORD '{PASSWORD}'")
+        primary.sql("CREATE DATABASE orrery OWNER orrery")
 
     def primary(self) -> Member:
         def holder() -> Member | None:

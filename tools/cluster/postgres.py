@@ -60,9 +60,11 @@ class Database(Program):
         return name
 
 
-def store_url(servers: Sequence[Database], database: str = "postgres") -> str:
+def store_url(
+    servers: Sequence[Database], database: str = "postgres", user: str = "postgres"
+) -> str:
     hosts = ",".join(server.address for server in servers)
-    return f"postgresql://postgres:{PASSWORD}@{hosts}/{database}"
+    return f"postgresql://{user}:{PASSWORD}@{hosts}/{database}"
 
 
 class Postgres(Database):
