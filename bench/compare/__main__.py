@@ -1,6 +1,6 @@
 """Runs Orrery and its peers side by side on the same data, taking turns, and prints a table.
 
-A wrong answer or a failed request ends the run. The data goes under $TMPDIR, and takes about 25 GB
+A wrong answer or a failed request ends the run. The data goes under $TMPDIR, and takes about 20 GB
 for each million --items.
 """
 
@@ -130,23 +130,23 @@ class Comparison:
         """In a new process, so that the peak of its memory is theirs."""
         orrery, size = self.orrery, f"{count:,} items"
         starts = [start_ms(orrery, lambda: orrery.start_and_read(count)) for _ in range(STARTS)]
-        table.costs(f"Start to first item, {size}", "ms", {orrery: median(starts)})
+        title = f"Start to first item, {orrery.disk_gb():.1f} GB stored"
+        table.costs(title, "ms", {orrery: median(starts)})
         self.compare(f"Point reads, {size}", [orrery], lambda p: p.read(count, self.seconds))
         self.compare(f"Upserts, {size}", [orrery], lambda p: p.upsert(count, self.seconds))
         table.costs("Peak memory meanwhile", "MB", {orrery: orrery.memory_mb("VmHWM")})
 
     def tenfold(self) -> None:
-        large, orrery = self.large, self.orrery
-        self.load(large, [orrery])
-        self.point_operations(large)
-        orrery.create(10 * large)
-        for first in range(0, 10 * large, large):
-            file = write_items(self.items_file, range(first, first + large))
-            orrery.cli(10 * large, "import", file)
-        title = f"Peak memory, importing {10 * large:,} items"
-        table.costs(title, "MB", {orrery: orrery.memory_mb("VmHWM")})
-        orrery.settle()
-        self.point_operations(10 * large)
+        orrery, part = self.orrery, self.large // 2
+        for count in (part, 10 * part):
+            orrery.create(count)
+            for first in range(0, count, part):
+                file = write_items(self.items_file, range(first, first + part))
+                orrery.cli(count, "import", file)
+            title = f"Peak memory, up to the import of {count:,} items"
+            table.costs(title, "MB", {orrery: orrery.memory_mb("VmHWM")})
+            orrery.settle()
+            self.point_operations(count)
 
 
 # In the order in which they run.
@@ -170,8 +170,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=3, help="of each round")
     options = parser.parse_args()
-    if options.items <= SMALL:
-        parser.error(f"--items must be over {SMALL}")
+    if options.items <= 2 * SMALL:
+        parser.error(f"--items must be over {2 * SMALL}")
     if options.rounds < 1 or options.seconds < 1:
         parser.error("--rounds and --seconds must be at least 1")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:

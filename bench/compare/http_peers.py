@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 import urllib.request
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -120,6 +121,10 @@ class Orrery(Cosmos):
     def start_and_read(self, table: int) -> None:
         self.start()
         check_item(self.call("GET", f"{self.docs(table)}/0", **self.key(0)), 0)
+
+    def disk_gb(self) -> float:
+        used = subprocess.run(["du", "-sb", self.folder], check=False, capture_output=True).stdout
+        return int(used.split()[0]) / 1e9
 
     def cli(self, table: object, *arguments: object) -> str:
         where = ["--db", "bench", "--container", table]

@@ -79,7 +79,7 @@ class Postgres(Peer):
         command += [f"-T{seconds}", "-l", "--sampling-rate=0.1", *options, self.connection]
         done = subprocess.run(command, cwd=self.folder, check=False, capture_output=True, text=True)
         assert not done.returncode, done.stderr
-        count, rate = re.findall(r"(?:actually processed:|\ntps =) ([\d.]+)", done.stdout)
+        count, rate = re.findall(r"\n(?:number of .* processed:|tps =) ([\d.]+)", done.stdout)
         (log,) = self.folder.glob("pgbench_log.*")
         times_us = sorted(int(line.split()[2]) for line in log.read_text().splitlines())
         log.unlink()
