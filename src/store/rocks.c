@@ -88,21 +88,49 @@ static bool rocks_get(Store *store, const StoreSnapshot *snapshot, Slice key, Ar
     return succeeded(message, error);
 }
 
-static bool rocks_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
-                         Error *error) {
-    Rocks *rocks = (Rocks *)store;
+static int edit_order(const void *left, const void *right) {
+    const StoreEdit *a = *(const StoreEdit *const *)left, *b = *(const StoreEdit *const *)right;
+    int order = slice_compare(a->key, b->key);
+    return order ? order : ORDER_OF(a, b);
+}
+
+/* In the order of their keys, where that changes nothing: the memtable then needs no search for a
+ * row that follows the one before. */
+static const StoreEdit **order_edits(const StoreBatch *batch) {
+    size_t count = batch->edits.count;
+    const StoreEdit **edits = memory_zeroed(count + 1, sizeof(StoreEdit *));
+    bool drops = false;
+    for (size_t i = 0; i < count; i++) {
+        edits[i] = &batch->edits.items[i];
+        drops |= edits[i]->kind == STORE_DROP;
+    }
+    if (!drops)
+        qsort((void *)edits, count, sizeof(StoreEdit *), edit_order);
+    return edits;
+}
+
+static rocksdb_writebatch_t *encode_batch(Rocks *rocks, const StoreBatch *batch) {
     rocksdb_writebatch_t *writes = rocksdb_writebatch_create();
-    LIST_EACH (edit, &batch->edits) {
-        Slice key = edit->key, value = edit->value;
-        if (edit->kind == STORE_PUT) {
+    const StoreEdit **edits = order_edits(batch);
+    for (const StoreEdit **edit = edits; *edit; edit++) {
+        Slice key = (*edit)->key, value = (*edit)->value;
+        if ((*edit)->kind == STORE_PUT) {
             rocksdb_writebatch_put(writes, key.data, key.size, value.data, value.size);
-        } else if (edit->kind == STORE_DELETE) {
+        } else if ((*edit)->kind == STORE_DELETE) {
             rocksdb_writebatch_delete(writes, key.data, key.size);
         } else {
             rocksdb_writebatch_delete_range(writes, key.data, key.size, value.data, value.size);
             rocks->unflushed_drops++;
         }
     }
+    free((void *)edits);
+    return writes;
+}
+
+static bool rocks_commit(Store *store, const StoreBatch *batch, StoreDurability durability,
+                         Error *error) {
+    Rocks *rocks = (Rocks *)store;
+    rocksdb_writebatch_t *writes = encode_batch(rocks, batch);
     size_t size;
     rocksdb_writebatch_data(writes, &size);
     if (rocks->directory.path && !directory_has_space(&rocks->directory, size + SPARE_DISK_BYTES)) {
@@ -261,6 +289,7 @@ static void set_table_options(rocksdb_options_t *options, size_t cache_bytes) {
 static rocksdb_options_t *make_options(size_t cache_bytes) {
     rocksdb_options_t *options = rocksdb_options_create();
     set_table_options(options, cache_bytes);
+    /* Even LZ4 took a sixth of an import's time and a fifth of a scan's. */
     rocksdb_options_set_compression(options, rocksdb_no_compression);
     rocksdb_options_set_write_buffer_size(options, MEMTABLE_BYTES);
     rocksdb_options_set_max_write_buffer_number(options, 3);
@@ -268,10 +297,13 @@ static rocksdb_options_t *make_options(size_t cache_bytes) {
     rocksdb_options_set_memtable_whole_key_filtering(options, true);
     rocksdb_options_set_level_compaction_dynamic_level_bytes(options, true);
     rocksdb_options_set_max_background_jobs(options, MAX_OF(2, sysconf(_SC_NPROCESSORS_ONLN) / 2));
+    rocksdb_options_compaction_readahead_size(options, MB);
     rocksdb_options_set_bytes_per_sync(options, MB);
     /* Writers already arrive in groups, and spinning for the next one only burns a core. */
     rocksdb_options_set_enable_write_thread_adaptive_yield(options, false);
     rocksdb_options_set_allow_concurrent_memtable_write(options, false);
+    /* One group's sync then overlaps the last one's work on the memtable. */
+    rocksdb_options_set_enable_pipelined_write(options, true);
     /* The default stops at a damaged log record, silently losing the acknowledged writes after it.
      */
     rocksdb_options_set_wal_recovery_mode(options,

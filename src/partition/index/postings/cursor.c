@@ -209,16 +209,21 @@ static int consume(PostingCursor *cursor) {
     return net;
 }
 
+bool cursor_next_in_entry(PostingCursor *cursor, Posting *posting) {
+    if (!cursor->alone)
+        return false;
+    Source *first = cursor->live[0];
+    int at = first->at + cursor->step;
+    if (at < 0 || at >= first->count)
+        return false;
+    *posting = posting_at(first, first->at = at);
+    cursor->reader->postings_read++;
+    return true;
+}
+
 bool cursor_next(PostingCursor *cursor, Posting *posting) {
-    if (cursor->alone) {
-        Source *first = cursor->live[0];
-        int at = first->at + cursor->step;
-        if (at >= 0 && at < first->count) {
-            *posting = posting_at(first, first->at = at);
-            cursor->reader->postings_read++;
-            return true;
-        }
-    }
+    if (cursor_next_in_entry(cursor, posting))
+        return true;
     for (;;) {
         pass_consumed(cursor);
         if (cursor->live_count == 0 || cursor->reader->failed)

@@ -34,6 +34,8 @@ void cursor_place(PostingCursor *cursor, TermSpan span, StoreDirection direction
                   const Posting *from);
 /* The posting holds until the next call on the cursor. */
 MUST_USE bool cursor_next(PostingCursor *cursor, Posting *posting);
+/* The same, but only if the next is at hand and has the last one's term. */
+MUST_USE bool cursor_next_in_entry(PostingCursor *cursor, Posting *posting);
 /* In a span of one term: passes over what precedes `number`, in the cursor's direction. */
 void cursor_skip_to(PostingCursor *cursor, uint64_t number);
 

@@ -17,8 +17,8 @@ enum {
     /* Readers pay for a removal until it meets its addition, so it hastens merging. */
     REMOVAL_WEIGHT = 16,
 
-    /* For merge_choose: equal runs merge in fives when busy, and in threes in memory. */
-    PERCENT_BUSY = 25,
+    /* For merge_choose: equal runs merge in eights when busy, and in threes in memory. */
+    PERCENT_BUSY = 15,
     PERCENT_IN_MEMORY = 50,
     PERCENT_IDLE = 400,
 };
@@ -81,10 +81,13 @@ static void merge_advance(Merge *merge, size_t pages) {
         cursor_place(merge->cursor, (TermSpan){SLICE("")}, STORE_FORWARD, NULL);
     for (Posting posting; !merge->finished && merge->writer.run->held_count < pages;) {
         merge->finished = !cursor_next(merge->cursor, &posting);
-        if (merge->finished)
+        if (merge->finished) {
             run_writer_finish(&merge->writer);
-        else
-            run_writer_add(&merge->writer, &posting);
+            break;
+        }
+        run_writer_add(&merge->writer, &posting);
+        while (cursor_next_in_entry(merge->cursor, &posting))
+            run_writer_extend(&merge->writer, &posting);
     }
 }
 

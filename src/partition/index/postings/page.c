@@ -92,7 +92,7 @@ size_t page_find(const Page *page, const Posting *key) {
 void page_builder_add(PageBuilder *builder, const PageEntry *entry) {
     PageEntry copy = *entry;
     copy.first.term = arena_copy(&builder->arena, entry->first.term);
-    copy.payload = arena_copy(&builder->arena, entry->payload);
+    copy.payload = entry->payload.size ? arena_copy(&builder->arena, entry->payload) : SLICE("");
     LIST_PUSH(&builder->arena, &builder->entries, copy);
     builder->size += copy.first.term.size + copy.payload.size + ENTRY_OVERHEAD;
 }

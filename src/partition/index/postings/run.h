@@ -57,6 +57,8 @@ typedef struct {
 } RunWriter;
 
 void run_writer_add(RunWriter *writer, const Posting *posting);
+/* The same, for a posting that is known to have the last one's term. */
+void run_writer_extend(RunWriter *writer, const Posting *posting);
 /* The run is then whole. With no postings it has no pages. */
 void run_writer_finish(RunWriter *writer);
 /* Does not release the run. */

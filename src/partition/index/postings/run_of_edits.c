@@ -4,97 +4,177 @@
 #include <stdlib.h>
 
 #include "base/map.h"
+#include "base/random.h"
 #include "partition/index/edits.h"
 #include "partition/index/postings/run.h"
+
+enum { GUESSES = 128, WORD_BYTES = 7, FEW_TERMS = 12 };
 
 typedef struct {
     uint64_t number;
     Slice edits;
 } Write;
 
-typedef LIST(Write) WriteList;
-
-typedef struct Link Link;
-struct Link {
-    Link *next;
-    uint64_t number;
-    int net; /* Additions less removals. */
-};
+/* Indexes into Sorter's writes and terms. */
+typedef struct {
+    uint32_t write : 31, removal : 1, term;
+} Edit;
 
 typedef struct {
-    uint64_t head[2]; /* The term's first bytes, which settle most comparisons. */
-    const MapEntry *entry;
-} Group;
+    uint64_t word; /* The bytes that it is being sorted by. */
+    uint32_t term;
+} Ranked;
 
-static int by_number_descending(const void *a, const void *b) {
-    return ORDER_OF(((const Write *)b)->number, ((const Write *)a)->number);
+typedef struct {
+    Arena arena;
+    LIST(Write) writes;
+    Map terms;
+    Edit *edits;
+    size_t edit_count;
+    /* The terms of the previous write. Items are alike, so the next often has the same there. */
+    uint32_t guesses[GUESSES];
+} Sorter;
+
+static int by_number(const void *a, const void *b) {
+    return ORDER_OF(((const Write *)a)->number, ((const Write *)b)->number);
 }
 
-static int by_term(const void *left, const void *right) {
-    const Group *a = left, *b = right;
-    if (a->head[0] != b->head[0])
-        return ORDER_OF(a->head[0], b->head[0]);
-    if (a->head[1] != b->head[1])
-        return ORDER_OF(a->head[1], b->head[1]);
-    return slice_compare(a->entry->key, b->entry->key);
-}
-
-static WriteList split_writes(Arena *arena, Slice edits) {
-    WriteList writes = {0};
+/* Returns how many edits they have. */
+static size_t split_writes(Sorter *sorter, Slice edits) {
+    size_t count = 0;
     for (ByteReader reader = {edits}; reader.rest.size;) {
         uint64_t number = take_varint(&reader);
-        LIST_PUSH(arena, &writes, (Write){number, reader.rest});
+        LIST_PUSH(&sorter->arena, &sorter->writes, (Write){number, reader.rest});
         for (Posting skipped; edits_next(&reader, &skipped.term, &skipped.removal);)
-            continue;
+            count++;
     }
-    if (writes.count)
-        qsort(writes.items, writes.count, sizeof(Write), by_number_descending);
-    return writes;
+    if (sorter->writes.count)
+        qsort(sorter->writes.items, sorter->writes.count, sizeof(Write), by_number);
+    return count;
 }
 
-/* Each term's list grows at its head, so it ends up ascending. */
-static void link_write(Arena *arena, Map *terms, const Write *write) {
-    ByteReader reader = {write->edits};
-    for (Posting posting; edits_next(&reader, &posting.term, &posting.removal);) {
-        MapEntry *entry = map_entry(terms, arena, posting.term);
-        Link *link = entry->value;
-        if (!link || link->number != write->number) {
-            link = arena_alloc(arena, sizeof *link);
-            *link = (Link){entry->value, write->number};
-            entry->value = link;
+static Slice term_at(const Sorter *sorter, uint32_t index) {
+    return sorter->terms.entries.items[index].key;
+}
+
+static void note_write(Sorter *sorter, uint32_t write) {
+    ByteReader reader = {sorter->writes.items[write].edits};
+    Posting posting;
+    for (size_t place = 0; edits_next(&reader, &posting.term, &posting.removal); place++) {
+        uint32_t *term = &sorter->guesses[place % GUESSES];
+        if (!sorter->edit_count || !slice_equal(term_at(sorter, *term), posting.term)) {
+            const MapEntry *entry = map_entry(&sorter->terms, &sorter->arena, posting.term);
+            *term = (uint32_t)(entry - sorter->terms.entries.items);
         }
-        link->net += posting.removal ? -1 : 1;
+        sorter->edits[sorter->edit_count++] = (Edit){write, posting.removal, *term};
     }
 }
 
-static Group *sort_terms(Arena *arena, const Map *terms) {
-    Group *groups = ARENA_ARRAY(arena, Group, terms->entries.count);
-    for (size_t i = 0; i < terms->entries.count; i++) {
-        const MapEntry *entry = &terms->entries.items[i];
-        uint64_t head[2] = {0};
-        memcpy(head, entry->key.data, MIN_OF(entry->key.size, sizeof head));
-        groups[i] = (Group){{be64toh(head[0]), be64toh(head[1])}, entry};
+/* Seven bytes from `depth` on, padded with zeros, and then how many of them there are. */
+static uint64_t word_of(Slice term, size_t depth) {
+    Slice bytes = slice_head(slice_skip(term, depth), WORD_BYTES);
+    uint64_t word = bytes.size;
+    for (size_t i = 0; i < bytes.size; i++)
+        word |= (uint64_t)(uint8_t)bytes.data[i] << 8 * (WORD_BYTES - i);
+    return word;
+}
+
+static void swap(Ranked *a, Ranked *b) {
+    Ranked kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Moves those below `limit` to the front, without a branch to mispredict, and counts them. */
+static size_t divide(Ranked *ranked, size_t count, uint64_t limit) {
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_below = ranked[i].word < limit;
+        swap(&ranked[i], &ranked[below]);
+        below += is_below;
     }
-    qsort(groups, terms->entries.count, sizeof *groups, by_term);
-    return groups;
+    return below;
+}
+
+static void sort_words(Ranked *ranked, size_t count) {
+    while (count > FEW_TERMS) {
+        uint64_t pivot = ranked[random_below(random_local(), count)].word;
+        size_t below = divide(ranked, count, pivot);
+        sort_words(ranked, below);
+        if (!below)
+            below = divide(ranked, count, pivot + 1); /* These are all equal. */
+        ranked += below;
+        count -= below;
+    }
+    for (size_t i = 1; i < count; i++)
+        for (size_t at = i; at && ranked[at].word < ranked[at - 1].word; at--)
+            swap(&ranked[at], &ranked[at - 1]);
+}
+
+/* The terms are distinct, and agree in their first `depth` bytes. */
+static void sort_terms(const Sorter *sorter, Ranked *ranked, size_t count, size_t depth) {
+    for (size_t i = 0; i < count; i++)
+        ranked[i].word = word_of(term_at(sorter, ranked[i].term), depth);
+    sort_words(ranked, count);
+    for (size_t start = 0, end; start < count; start = end) {
+        for (end = start + 1; end < count && ranked[end].word == ranked[start].word;)
+            end++;
+        if (end - start > 1)
+            sort_terms(sorter, ranked + start, end - start, depth + WORD_BYTES);
+    }
+}
+
+/* A counting sort by term, which keeps each term's edits in order. */
+static const Edit *sort_edits(Sorter *sorter) {
+    size_t count = sorter->terms.entries.count;
+    Ranked *ranked = ARENA_ARRAY(&sorter->arena, Ranked, count);
+    for (size_t i = 0; i < count; i++)
+        ranked[i].term = (uint32_t)i;
+    sort_terms(sorter, ranked, count, 0);
+
+    uint32_t *places = ARENA_ARRAY(&sorter->arena, uint32_t, count), next = 0;
+    for (size_t i = 0; i < sorter->edit_count; i++)
+        places[sorter->edits[i].term]++;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t size = places[ranked[i].term];
+        places[ranked[i].term] = next;
+        next += size;
+    }
+    Edit *sorted = arena_alloc(&sorter->arena, sorter->edit_count * sizeof(Edit));
+    for (size_t i = 0; i < sorter->edit_count; i++)
+        sorted[places[sorter->edits[i].term]++] = sorter->edits[i];
+    return sorted;
+}
+
+static void write_edits(const Sorter *sorter, const Edit *edit, RunWriter *writer) {
+    const Write *writes = sorter->writes.items;
+    uint32_t last_term = UINT32_MAX;
+    for (const Edit *end = edit + sorter->edit_count; edit < end;) {
+        uint32_t term = edit->term;
+        uint64_t number = writes[edit->write].number;
+        int net = 0; /* Additions less removals. */
+        for (; edit < end && edit->term == term && writes[edit->write].number == number; edit++)
+            net += edit->removal ? -1 : 1;
+        if (!net)
+            continue;
+        Posting posting = {term_at(sorter, term), number, net < 0};
+        (term == last_term ? run_writer_extend : run_writer_add)(writer, &posting);
+        last_term = term;
+    }
 }
 
 Run *run_of_edits(Slice edits) {
-    Arena arena = {0};
-    Map terms = {0};
-    WriteList writes = split_writes(&arena, edits);
-    LIST_EACH (write, &writes)
-        link_write(&arena, &terms, write);
+    Sorter sorter = {0};
+    size_t count = split_writes(&sorter, edits);
+    assert(count < INT32_MAX);
+    sorter.edits = arena_alloc(&sorter.arena, count * sizeof(Edit));
+    for (size_t i = 0; i < sorter.writes.count; i++)
+        note_write(&sorter, (uint32_t)i);
 
-    const Group *groups = sort_terms(&arena, &terms);
     RunWriter writer = {.run = run_make(NULL, 0)};
-    for (size_t i = 0; i < terms.entries.count; i++)
-        for (const Link *link = groups[i].entry->value; link; link = link->next)
-            if (link->net)
-                run_writer_add(&writer,
-                               &(Posting){groups[i].entry->key, link->number, link->net < 0});
+    write_edits(&sorter, sort_edits(&sorter), &writer);
     run_writer_finish(&writer);
     run_writer_free(&writer);
-    arena_free(&arena);
+    arena_free(&sorter.arena);
     return writer.run;
 }

@@ -31,9 +31,14 @@ static void close_entry(RunWriter *writer) {
 }
 
 void run_writer_add(RunWriter *writer, const Posting *posting) {
+    if (!slice_equal(buffer_slice(&writer->term), posting->term))
+        close_entry(writer);
+    run_writer_extend(writer, posting);
+}
+
+void run_writer_extend(RunWriter *writer, const Posting *posting) {
     Run *run = writer->run;
-    if (writer->entry_postings == ENTRY_POSTINGS_MAX ||
-        !slice_equal(buffer_slice(&writer->term), posting->term))
+    if (writer->entry_postings == ENTRY_POSTINGS_MAX)
         close_entry(writer);
     if (writer->entry_postings++ == 0) {
         writer->entry = (PageEntry){*posting, (int64_t)(run->additions - run->removals)};
