@@ -122,10 +122,10 @@ def test_the_command_shows_its_ranges_and_indexes(server, container, flights):
     text = "SELECT VALUE COUNT(1) FROM c WHERE c.delay > @late"
     rows, summary = command(server, text, "--parameter", "late=60")
     assert rows == [sum(flight["delay"] > 60 for flight in flights)]
-    assert "Ranges visited: 0, 1, 2, 3, 4 (the container has 5)\n" in summary
+    assert "Ranges visited: 5 of 5 (ids: 0, 1, 2, 3, 4)\n" in summary
     assert "Indexes used: /delay/?\n" in summary
     _, summary = command(server, f"{text} AND c.origin = 'SFO'", "--parameter", "late=60")
-    assert "," not in summary.partition("Ranges visited:")[2].splitlines()[0]
+    assert "Ranges visited: 1 of 5 " in summary
 
 
 def test_the_command_reports_a_fault(server, container):

@@ -16,7 +16,7 @@ def test_the_first_example_prints_what_it_says(start_server, tmp_path):
         ["sh", "-ec", commands], cwd=tmp_path, env=here, capture_output=True, text=True, check=True
     )
     assert done.stdout.endswith(printed)
-    assert "Ranges visited: 0" in done.stderr
+    assert "Ranges visited: 1 of 1 (ids: 0)" in done.stderr
 
 
 def test_the_licences_that_the_notice_points_to_are_served(rest):

@@ -7,6 +7,7 @@ import pytest
 
 from cluster.postgres import throwaway_postgres
 from follower import ALL, LATEST, now
+from harness import SANITIZED
 from nodes import Node
 
 ITEMS = 1000
@@ -83,4 +84,6 @@ def test_rows_are_read_in_few_statements(filled, name):
     node.restart().rest.get(f"{container}/docs/absent", pk=0).expect(404)
     before = len(ROW_READ.findall(postgres.log))
     work(node.rest, container)
-    assert 0 < len(ROW_READ.findall(postgres.log)) - before <= limit
+    statements = len(ROW_READ.findall(postgres.log)) - before
+    assert statements > 0
+    assert statements <= limit or SANITIZED  # Background work grows with the time taken.

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from harness import unique
+from harness import SANITIZED, unique
 
 CREATE = '__.createDocument(__.getSelfLink(), {id: "made", pk: "a"});'
 PRE, POST = (f"x-ms-documentdb-{when}-trigger-include" for when in ("pre", "post"))
@@ -152,6 +152,7 @@ def test_time_runs_out_even_inside_a_built_in_call(rest):
         job.result()
 
 
+@pytest.mark.skipif(SANITIZED, reason="so slow a build can run out of time first")
 def test_a_procedure_is_told_to_stop_when_its_budget_is_spent(start_server):
     scripts = Scripts(start_server().rest, throughput=400)
     reply = scripts.run(

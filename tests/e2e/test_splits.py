@@ -138,7 +138,8 @@ def test_the_sdk_works_through_splits_and_merges(busy, rest):
         list(shop.read_feed_ranges(force_refresh=True))
         least = len(held)
         everything = list(shop.query_items(BY_N, enable_cross_partition_query=True))
-        assert len(everything) >= least and everything == list(range(len(everything)))
+        # Ranges are read at different moments, so of later writes it may see any.
+        assert everything[:least] == list(range(least)) and everything == sorted(set(everything))
 
 
 def sorted_rows(rest, path, low, high, token, between_pages):

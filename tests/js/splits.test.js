@@ -52,8 +52,9 @@ test("no item is lost, doubled or misordered", async () => {
       // so a query that it merges itself asks the retired range for ever, whatever the server does.
       // tests/e2e/test_splits.py covers that case over REST.
       const all = await scan(sorted, { maxItemCount: 15 }, false);
-      assert.ok(all.length >= least);
-      assert.deepEqual(all, [...all.keys()]);
+      // Ranges are read at different moments, so of later writes it may see any.
+      assert.deepEqual(all.slice(0, least), [...Array(least).keys()]);
+      assert.ok(all.every((n, place) => place === 0 || n > all[place - 1]));
     }
   } finally {
     done = true;

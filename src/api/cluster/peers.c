@@ -85,6 +85,7 @@ static Line *take_line(Peers *peers, Engine *engine, const Member *member, Error
     pthread_mutex_lock(&peers->lock);
     while (peers->idle && peers->idle->prev->idle_since_us < oldest_us) {
         line = peers->idle->prev;
+        assert(line != peers->idle || line->prev == line);
         DL_DELETE(peers->idle, line);
         DL_PREPEND(stale, line);
     }

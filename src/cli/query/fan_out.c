@@ -44,8 +44,8 @@ typedef struct {
     QuerySession *session;
     const RangeQuery *query;
     Cursors all;
-    Cursors waiting; /* For their next row; the last is served first. */
-    Cursors ready;   /* Sorted by their rows; the last comes first. */
+    Cursors waiting;                   /* For their next row; the last is served first. */
+    Cursors ready;                     /* Sorted by their rows; the last comes first. */
     Fetcher fetchers[CONNECTIONS_MAX]; /* The first has the session's client. */
 } FanOut;
 

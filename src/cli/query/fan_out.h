@@ -26,8 +26,8 @@ typedef struct {
 
 typedef struct {
     Slice text;
-    Json ranges; /* A plan's queryRanges; undefined is every range. */
-    Json order;  /* A plan's orderBy. If it names any, rows are merged by their orderByItems. */
+    Json ranges;    /* A plan's queryRanges; undefined is every range. */
+    Json order;     /* A plan's orderBy. If it names any, rows are merged by their orderByItems. */
     bool reads_all; /* No range's first page would be wasted, so they may be read at once. */
 } RangeQuery;
 

@@ -73,8 +73,8 @@ static bool run_plain(QuerySession *session, Slice text, Json plan, Tail *tail, 
     tail->unwraps = json_count(query.order) > 0;
     RowSink sink = {tail_take, tail};
     bool grouped = json_count(json_field(info, "aggregates")) ||
-        json_count(json_field(info, "groupByAliases")) ||
-        json_count(json_field(info, "groupByExpressions"));
+                   json_count(json_field(info, "groupByAliases")) ||
+                   json_count(json_field(info, "groupByExpressions"));
     query.reads_all = grouped || tail->unwraps || isinf(tail->left);
     if (grouped)
         return pipeline_group(session, &query, info, sink, error);

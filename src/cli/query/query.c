@@ -100,8 +100,8 @@ static void print_summary(const QuerySession *session, uint64_t rows) {
                   session->charge);
     if (session->key_header.data)
         terminal_line(stderr, "Partition key: %s", session->key_header.data);
-    terminal_line(stderr, "Ranges visited: %s (the container has %zu)",
-                  listed(arena, &session->visited), session->ranges.count);
+    terminal_line(stderr, "Ranges visited: %zu of %zu (ids: %s)", session->visited.entries.count,
+                  session->ranges.count, listed(arena, &session->visited));
     terminal_line(stderr, "Indexes used: %s", listed(arena, &session->indexes));
 }
 

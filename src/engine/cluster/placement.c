@@ -107,10 +107,12 @@ static void wish_owners(const NumberList *owners, SubjectList *subjects, Arena *
     spread(ranges.items, ranges.count, owners->count, arena);
     size_t next = 0;
     LIST_EACH (subject, subjects)
-        for (size_t i = 0; i < subject->layout.ranges.count; i++)
-            subject->wished[i].owner = subject->database || next == ranges.count
+        for (size_t i = 0; i < subject->layout.ranges.count; i++) {
+            assert(subject->database || next < ranges.count);
+            subject->wished[i].owner = subject->database
                                            ? pool_owner(owners, subject, i)
                                            : owners->items[ranges.items[next++].place];
+        }
 }
 
 void placement_wish(Engine *engine, const MemberList *members, SubjectList *subjects,

@@ -231,6 +231,7 @@ static Json replace_ranges(const Mover *mover, size_t first, Layout *layout, Jso
         if (i < first || i >= first + move->count)
             LIST_PUSH(arena, &ranges, old.ranges.items[i]);
     }
+    assert(ranges.items);
     layout->ranges = ranges;
 
     Json event = JSON_OBJECT_OF(
