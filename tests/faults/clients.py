@@ -145,8 +145,9 @@ class FeedReader(Client):
     def finish(self) -> None:
         """Once the cluster is whole and the writers have stopped."""
         self.follower.rest = self.nodes[self.writers[0]]
-        quiet_rounds = 0
-        while quiet_rounds < 3:  # A standby shows the last writes a moment later.
+        quiet_rounds, deadline = 0, time.monotonic() + 30  # A damaged feed may never end.
+        # A standby shows the last writes a moment later.
+        while quiet_rounds < 3 and time.monotonic() < deadline:
             quiet_rounds = 0 if self.follower.read_a_page_of_each_span() else quiet_rounds + 1
             time.sleep(quiet_rounds)
         pages = [[row.get("current", row) for row in page] for page in self.follower.pages]
