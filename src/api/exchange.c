@@ -27,8 +27,11 @@ static Slice server_url(const Exchange *exchange) {
     Slice host = exchange_header(exchange, "host");
     if (!host.size || !utf8_is_valid(host))
         host = arena_printf(exchange->arena, "localhost:%u", request->local_port);
-    return arena_printf(exchange->arena, "%s://%.*s/", request->secure ? "https" : "http",
-                        SLICE_ARGS(host));
+    Buffer url = buffer_in(exchange->arena);
+    buffer_add(&url, request->secure ? SLICE("https://") : SLICE("http://"));
+    buffer_add(&url, host);
+    buffer_add_byte(&url, '/');
+    return slice_make(buffer_text(&url), url.size);
 }
 
 Slice account_endpoint(Arena *arena, Slice server, Slice account) {
