@@ -26,6 +26,7 @@ SMALL = 10_000
 STARTS = 7
 SLOW_PEER_SECONDS = 10  # The npm peer needs so long to answer every connection's query twice.
 INSERT_TURN_FACTOR = 5  # Long turns, so that work put off until after one is a small part.
+TRIAL_TURNS = 2  # Of inserts, after which the slower peer stops.
 NUMBERS_PER_TURN = 10_000_000  # So that no turn's inserts meet another's.
 
 
@@ -114,13 +115,19 @@ class Comparison:
         seconds = INSERT_TURN_FACTOR * self.seconds
         for peer in self.stores:
             peer.create("new")
-        while sum(run.operations for run in results[self.orrery]) < self.large:
+
+        def inserted(peer: Peer) -> int:
+            return sum(run.operations for run in results[peer])
+
+        running = list(self.stores)
+        while inserted(self.orrery) < self.large:
             first = len(results[self.orrery]) * NUMBERS_PER_TURN
-            for peer in self.stores:
+            for peer in running:
                 results[peer].append(measure(peer, lambda p, n=first: p.insert("new", seconds, n)))
+            if len(results[self.orrery]) == TRIAL_TURNS:
+                running.remove(min(running[1:], key=inserted))
         for store in self.stores:
-            runs = results[store]
-            total = sum(run.operations for run in runs)
+            runs, total = results[store], inserted(store)
             assert 0 <= store.count("new") - total <= len(runs) * CONNECTIONS
             spent = [sum(run.seconds for run in runs), median(run.p99_ms or 0 for run in runs)]
             results[store] = [Run(total, *spent, sum(run.cpu_seconds for run in runs))]

@@ -3,6 +3,7 @@
 import json
 import random
 import subprocess
+import time
 import urllib.request
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,7 +20,8 @@ QUERY = {
     "x-ms-documentdb-isquery": "true",
     "x-ms-documentdb-query-enablecrosspartition": "true",  # The npm peer asks for it even so.
 }
-SAMPLE = 300_000  # Items that one run asks for in turn: more than a cache holds.
+IDLE_AFTER_S = 2.5  # Orrery tidies the index of a partition that has had no write for so long.
+SAMPLE = 150_000  # Items that one run asks for in turn: more than a cache holds.
 CHECKED = 3  # Of those, the ones whose whole answer is compared first.
 
 
@@ -112,6 +114,7 @@ class Cosmos(Peer):
 
 class Orrery(Cosmos):
     name = "Orrery"
+    was_written = False
 
     def start(self) -> None:
         command = [BINARY, "serve", "--port", self.port, "--data", "data", "--no-throttle"]
@@ -121,6 +124,20 @@ class Orrery(Cosmos):
     def start_and_read(self, table: int) -> None:
         self.start()
         check_item(self.call("GET", f"{self.docs(table)}/0", **self.key(0)), 0)
+
+    def writes(self, table: object, upsert: bool) -> Path:
+        self.was_written = True
+        return super().writes(table, upsert)
+
+    def create(self, table: object) -> None:
+        self.was_written = True
+        super().create(table)
+
+    def settle(self) -> None:
+        if self.was_written:
+            time.sleep(IDLE_AFTER_S)
+        self.was_written = False
+        super().settle()
 
     def disk_gb(self) -> float:
         used = subprocess.run(["du", "-sb", self.folder], check=False, capture_output=True).stdout
