@@ -90,8 +90,8 @@ def nothing_lost(history: History) -> Iterator[str]:
         results = Counter(event.value for event in events)
         for value in (value for value, count in results.items() if count > 1):
             yield f"two increments took {key} to {value}"
-        if history.final[key]["it"] < max(results):
-            yield f"{key} ends at {history.final[key]['it']}, but had reached {max(results)}"
+        if (last := history.final[key].get("it", 0)) < max(results):
+            yield f"{key} ends at {last}, but had reached {max(results)}"
 
 
 def refusals_true(history: History) -> Iterator[str]:
@@ -100,8 +100,8 @@ def refusals_true(history: History) -> Iterator[str]:
             yield f"refused, yet stored: {event}"
     for key, events in by_key(history.of("increment")).items():
         most = sum(event.outcome != "refused" for event in events)
-        if history.final[key]["it"] > most:
-            yield f"{key} ends at {history.final[key]['it']} after at most {most} increments"
+        if (last := history.final[key].get("it", 0)) > most:
+            yield f"{key} ends at {last} after at most {most} increments"
 
 
 def feeds_whole(history: History) -> Iterator[str]:
@@ -138,4 +138,5 @@ def all_checks(porcupine: Path, drawings: Path) -> dict[str, Check]:
         "no refused write is stored": refusals_true,
         "change feeds have no gap, repeat or disorder": feeds_whole,
         "every failure is a documented one": answers_expected,
+        "everything can be read at the end": lambda history: iter(history.unreadable),
     }

@@ -145,10 +145,13 @@ class FeedReader(Client):
     def finish(self) -> None:
         """Once the cluster is whole and the writers have stopped."""
         self.follower.rest = self.nodes[self.writers[0]]
-        quiet_rounds, deadline = 0, time.monotonic() + 30  # A damaged feed may never end.
-        # A standby shows the last writes a moment later.
-        while quiet_rounds < 3 and time.monotonic() < deadline:
+        quiet_rounds, deadline = 0, time.monotonic() + 30
+        while quiet_rounds < 3:
+            if time.monotonic() > deadline:
+                raise TimeoutError("it does not end")
             quiet_rounds = 0 if self.follower.read_a_page_of_each_span() else quiet_rounds + 1
             time.sleep(quiet_rounds)
+
+    def record(self) -> None:
         pages = [[row.get("current", row) for row in page] for page in self.follower.pages]
         self.history.feeds[self.name] = [[(row["pk"], row["id"]) for row in p] for p in pages]

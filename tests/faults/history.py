@@ -41,6 +41,7 @@ class History:
         default_factory=dict
     )  # Pages of (key, id).
     final: dict[str, dict[str, int]] = field(default_factory=dict)  # Values by key and id.
+    unreadable: list[str] = field(default_factory=list)  # What failed once the faults were over.
 
     def of(self, *kinds: str, outcome: Outcome | None = None) -> list[Event]:
         return [e for e in self.events if e.kind in kinds and outcome in (None, e.outcome)]

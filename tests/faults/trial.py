@@ -11,7 +11,9 @@ from pathlib import Path
 
 from clients import (
     CONTAINER,
+    COUNTERS,
     ITEMS,
+    LEDGERS,
     UPSERT,
     Auditor,
     Bookkeeper,
@@ -76,13 +78,26 @@ class Trial:
         for node in nodes:
             node.launch()
         interleave(*map(self.nemesis.revive, nodes))
-        interleave(self._settled())
+        with self._noting_failure("the restarted cluster"):
+            interleave(self._settled())
+
+    @contextmanager
+    def _noting_failure(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (AssertionError, *NO_ANSWER) as failure:
+            self.history.unreadable.append(f"{what}: {failure}")
 
     def _read_what_is_left(self, readers: list[FeedReader]) -> None:
         for reader in readers:
-            reader.finish()
-        for row in Rest(self.writers[0]).rows(CONTAINER):
-            self.history.final.setdefault(row["pk"], {})[row["id"]] = row["value"]
+            with self._noting_failure(f"the {reader.name} feed"):
+                reader.finish()
+            reader.record()
+        for key in COUNTERS + LEDGERS:
+            self.history.final[key] = {}
+            with self._noting_failure(key):
+                rows = Rest(self.writers[0]).rows(CONTAINER, pk=key)
+                self.history.final[key] = {row["id"]: row["value"] for row in rows}
 
     def _writable(self, through: Node) -> Steps:
         rest = Rest(through, timeout=0.5)
