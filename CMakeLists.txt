@@ -63,6 +63,11 @@ orrery_layer(cli api PkgConfig::popt csv)
 add_executable(orrery src/cli/main.c)
 target_compile_options(orrery PRIVATE ${ORRERY_WARNINGS})
 target_link_libraries(orrery PRIVATE cli)
+# With glibc's allocator, cached blocks that one thread frees stay in another's arena, and the
+# server takes twice the memory. Sanitizers bring their own.
+if(NOT ORRERY_SANITIZE)
+  target_link_libraries(orrery PRIVATE PkgConfig::jemalloc)
+endif()
 
 include(cmake/package.cmake)
 

@@ -72,7 +72,7 @@ need_build_tools() {
     librocksdb-dev liblz4-dev libsnappy-dev libzstd-dev libbz2-dev zlib1g-dev
     libuv1-dev libssl-dev libsimdjson-dev libdouble-conversion-dev libpcre2-dev libutf8proc-dev
     libmurmurhash-dev libcsv-dev libstemmer-dev libpopt-dev libseccomp-dev libgeos-dev libproj-dev
-    libxxhash-dev uthash-dev libpq-dev
+    libxxhash-dev uthash-dev libpq-dev libjemalloc-dev
   )
   need_program npm nodejs npm # For the Data Explorer.
   if ! is_debian_12; then

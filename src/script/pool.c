@@ -62,6 +62,8 @@ static int spawn(int channel, int lifeline, pid_t *pid) {
     const char *libraries = getenv("LD_LIBRARY_PATH");
     const char *environment[] = {
         WORKER_VARIABLE "=1", "TZ=UTC0",
+        /* Address space that jemalloc kept for later would count against the worker's limit. */
+        "MALLOC_CONF=retain:false",
         libraries ? arena_printf(&arena, "LD_LIBRARY_PATH=%s", libraries).data : NULL, NULL};
     int failure = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
                               (char *[]){"orrery-script-worker", NULL}, (char **)environment);

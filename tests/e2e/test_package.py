@@ -17,7 +17,8 @@ def test_the_package_holds_the_program_its_manual_and_its_unit(tmp_path):
         pytest.skip("only a plain build folder is packaged")
     output("cpack", "-G", "DEB", "-B", tmp_path, cwd=BINARY.parent)
     (package,) = tmp_path.glob("*.deb")
-    assert "libuv1" in output("dpkg-deb", "--field", package, "Depends")
+    depends = output("dpkg-deb", "--field", package, "Depends")
+    assert "libuv1" in depends and "libjemalloc2" in depends
     output("dpkg-deb", "--extract", package, tmp_path)
     usr = tmp_path / "usr"
 

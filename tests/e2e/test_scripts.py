@@ -222,3 +222,17 @@ def test_values_cross_into_a_script_and_back_unchanged(scripts):
 def test_a_script_needs_its_source(scripts):
     for feed in ("sprocs", "udfs"):
         scripts.rest.post(f"{scripts.path}/{feed}", {"id": "x"}).expect(400)
+
+
+@pytest.mark.skipif(SANITIZED, reason="it is about the shipped allocator")
+@pytest.mark.parametrize(
+    "filling",
+    [
+        "for (let i = 0; i < 4e6; i++) kept.push(i);",
+        "for (let i = 0; i < 5e5; i++) kept.push({i});",
+        "for (let i = 0; i < 100; i++) kept.push(new Uint8Array(1e6));",
+        "for (let mb = 1; mb <= 100; mb += 3) new Uint8Array(mb * 1e6);",
+    ],
+)
+def test_a_script_may_use_most_of_its_memory(scripts, filling):
+    scripts.run(f"const kept = []; {filling}").expect(200)
