@@ -46,7 +46,7 @@ class Etcd(Program):
             "listen-peer-urls": peers,
             "initial-advertise-peer-urls": peers,
             "initial-cluster": f"default={peers}",
-            "auto-compaction-retention": "10m",
+            "enable-v2": "true",
         }
         self.spawn(["etcd", *(f"--{name}={value}" for name, value in options.items())])
 
@@ -70,7 +70,8 @@ class Member(Database):
         configuration = {
             "scope": scope,
             "name": self.name,
-            "etcd3": {"hosts": [etcd.address]},
+            # Over etcd's v3 API, Patroni 3.0.2 lets a paused primary depose its successor.
+            "etcd": {"hosts": [etcd.address]},
             "restapi": {
                 "listen": self.api_address,
                 "connect_address": self.api_address,
