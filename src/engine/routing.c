@@ -3,6 +3,7 @@
 #include "engine/charge.h"
 #include "engine/cluster/remote.h"
 #include "engine/container/live_range.h"
+#include "engine/session.h"
 
 const Range *route_epk(const Container *container, Slice epk) {
     size_t low = 0, high = container->range_count - 1;
@@ -106,33 +107,6 @@ bool range_admit_here(const Container *container, const Range *range, Slice key,
     return false;
 }
 
-static bool descends_from(const Range *range, int64_t id) {
-    JSON_EACH (parent, range->parents)
-        if (parent.value.number == (double)id)
-            return true;
-    return range->id == id;
-}
-
-/* Each entry is <range>:<version>#<LSN>, perhaps with regions' LSNs after it, or <range>:<LSN>. */
-static bool check_session(const Range *range, uint64_t lsn, Slice token, Error *error) {
-    while (token.size) {
-        Slice entry = slice_trim(slice_cut(&token, ',')), rest = entry;
-        int64_t id, wanted;
-        bool formed = slice_to_int(slice_cut(&rest, ':'), &id) &&
-                      slice_to_int(slice_cut(&rest, '#'), &wanted) &&
-                      (!rest.size || slice_to_int(slice_cut(&rest, '#'), &wanted));
-        if (!formed)
-            return error_bad_request(error, "The session token provided '%.*s' is invalid.",
-                                     SLICE_ARGS(entry));
-        if (wanted > (int64_t)lsn && descends_from(range, id))
-            return error_set(error, STATUS_NOT_FOUND, SUBSTATUS_SESSION_NOT_REACHED,
-                             "The read session is not available for the input session token: it "
-                             "is at %lld, and range %u at %llu.",
-                             (long long)wanted, range->id, (unsigned long long)lsn);
-    }
-    return true;
-}
-
 View *range_read(const Container *container, const Range *range, Slice key, ReadKind kind,
                  Call *call, Error *error) {
     /* A script reads where it began. If the range has gone since, its commit is refused. */
@@ -151,7 +125,7 @@ View *range_check_view(const Range *range, View *view, Call *call, Error *error)
     call->range_id = range->id;
     call->lsn = view_state(view)->lsn;
     if (call->consistency != CONSISTENCY_SESSION ||
-        check_session(range, call->lsn, call->session_token, error))
+        session_check(call->session_token, range, call->lsn, error))
         return view;
     view_close(view);
     return NULL;

@@ -259,6 +259,8 @@ def test_a_lagging_standby_serves_only_the_levels_that_allow_it(regions, standby
             ("ConsistentPrefix", None, ("old", "standby", 1)),
             ("Session", old, ("old", "standby", 1)),
             ("Session", new, ("new", "primary", 1)),
+            # As from a split that the region has not heard of yet.
+            ("Session", f"{old},7:-1#9", ("new", "primary", 1)),
             ("BoundedStaleness", None, ("new", "primary", 2)),
             ("Strong", None, ("new", "primary", 2)),
         ]:

@@ -5,6 +5,7 @@
 #include "engine/cluster/messages.h"
 #include "engine/cluster/state.h"
 #include "engine/container/life.h"
+#include "engine/session.h"
 #include "json/build.h"
 
 static ReplicaSet *set_of(const LiveRange *live, Error *error) {
@@ -130,11 +131,18 @@ static View *read_from(uint64_t server, const Container *container, const Range 
     return range_check_view(range, view, call, error);
 }
 
+static bool standby_may_serve(const Container *container, ReadKind kind, const Call *call) {
+    if (!cluster_is_read_region(container->engine) || kind == READ_CHANGES)
+        return false;
+    if (call->consistency == CONSISTENCY_SESSION)
+        return !session_is_past_layout(call->session_token, container);
+    return call->consistency > CONSISTENCY_SESSION;
+}
+
 View *remote_read(const Container *container, const Range *range, Slice key, ReadKind kind,
                   Call *call, Error *error) {
     uint64_t owner = range->live->place.owner;
-    if (!cluster_is_read_region(container->engine) || call->consistency < CONSISTENCY_SESSION ||
-        kind == READ_CHANGES)
+    if (!standby_may_serve(container, kind, call))
         return read_from(owner, container, range, key, kind, call, error);
 
     uint64_t server = regional_server(container, range, call->arena);
