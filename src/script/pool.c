@@ -61,7 +61,7 @@ static int spawn(int channel, int lifeline, pid_t *pid) {
     Arena arena = {0};
     const char *libraries = getenv("LD_LIBRARY_PATH");
     const char *environment[] = {
-        WORKER_VARIABLE "=1", "TZ=UTC0",
+        (WORKER_VARIABLE "=1"), "TZ=UTC0",
         /* Address space that jemalloc kept for later would count against the worker's limit. */
         "MALLOC_CONF=retain:false",
         libraries ? arena_printf(&arena, "LD_LIBRARY_PATH=%s", libraries).data : NULL, NULL};
