@@ -60,18 +60,22 @@ def test_a_full_disk_refuses_writes_keeps_reads_and_recovers(start_server):
         stored += 1
     assert "disk is full" in reply.expect(507).json["message"]
 
-    # Another program takes the last byte, so that background work fails too.
-    with pytest.raises(OSError, match="No space"), open(disk / "ballast", "ab", 0) as ballast:
-        while True:
-            ballast.write(bytes(MB))
-    server.rest.post("/dbs", {"id": "refused"}).expect(507)
+    # Another program takes the last byte, so that background work fails too. A flush that was
+    # under way gives back its space as it ends, and that has to be taken as well.
+    for name in ("first", "second", "third", "fourth"):
+        with pytest.raises(OSError, match="No space"), open(disk / "ballast", "ab", 0) as ballast:
+            while True:
+                ballast.write(bytes(MB))
+        if (reply := server.rest.post("/dbs", {"id": name})).status != 201:
+            break
+    reply.expect(507)
     read(server, container, stored - 1).expect(200)
     read(server, container, stored).expect(404)
     assert len(server.rest.rows(container, "SELECT c.id FROM c")) == stored
 
     (disk / "ballast").unlink()
     wait_until(lambda: write(server, container, stored).status == 201, timeout=90)
-    server.rest.get("/dbs/refused").expect(404)
+    server.rest.get(f"/dbs/{name}").expect(404)
 
     # What is on the disk at this moment must do for a restart.
     after = start_server("--no-throttle", durable=True)
